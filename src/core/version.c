@@ -1,0 +1,3 @@
+#include <spillway/version.h>
+
+const char *spw_version(void) { return SPW_VERSION; }
