@@ -1,0 +1,47 @@
+/* The ceiling on the bytes held for all bodies and replies together.
+ *
+ * Buffers count themselves against it. Whoever feeds one asks first, with a claim, and waits if
+ * there is no room. Request bodies may fill three quarters, so that the replies which will free
+ * them always have space. */
+#ifndef SPILLWAY_BASE_BUDGET_H
+#define SPILLWAY_BASE_BUDGET_H
+
+#include "base/list.h"
+
+struct budget;
+
+struct claim {
+    struct list node;
+    struct budget *budget;
+    size_t step, rest;
+    size_t partial; /* bytes that it holds of a body which is still arriving */
+    bool is_body;
+    void (*on_room)(struct claim *); /* ask again */
+};
+
+struct budget {
+    size_t limit, used, partial;
+    struct list waiting;
+    struct claim *leader; /* the one claim that may use the last eighth, so that some reply ends */
+    /* Arrange for budget_wake to be called soon, from the top of the event loop. May be NULL. */
+    void (*on_release)(struct budget *);
+};
+
+void budget_init(struct budget *budget, size_t limit, void (*on_release)(struct budget *));
+void budget_release(struct budget *budget, size_t bytes);
+void budget_wake(struct budget *budget);
+/* The largest request body that can ever be held. */
+static inline size_t budget_body_share(size_t limit) { return limit / 4 * 3; }
+/* Whether so little is in use that a body may take `bytes` before they have arrived. */
+bool budget_is_ample(const struct budget *budget, size_t bytes);
+
+void claim_init(struct claim *claim, struct budget *budget, void (*on_room)(struct claim *));
+/* These two return true if the caller may take `step` bytes now. If not, `on_room` is called when
+ * it is worth asking again. `rest` is the most that the body can still need, `step` included. */
+bool claim_body(struct claim *claim, size_t step, size_t rest);
+bool claim_work(struct claim *claim, size_t step);
+static inline bool claim_is_waiting(const struct claim *claim) { return !list_empty(&claim->node); }
+/* It will ask for no more. It can be used afresh. */
+void claim_end(struct claim *claim);
+
+#endif

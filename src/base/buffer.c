@@ -1,0 +1,86 @@
+#include "base/buffer.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define SMALLEST ((size_t)512)
+#define DOUBLES_UP_TO ((size_t)1 << 20)
+
+size_t buffer_growth(const struct buffer *b, size_t more) {
+    size_t room = b->capacity - b->len;
+    if (more <= room) return 0;
+    size_t usual = b->capacity < SMALLEST        ? SMALLEST
+                   : b->capacity < DOUBLES_UP_TO ? b->capacity
+                                                 : b->capacity / 8;
+    return more - room > usual ? more - room : usual;
+}
+
+bool buffer_set_capacity(struct buffer *b, size_t capacity) {
+    if (capacity <= b->capacity) return !b->failed;
+    struct budget *budget = b->budget;
+    size_t growth = capacity - b->capacity;
+    bool allowed = capacity < SIZE_MAX / 2 && (!budget || capacity <= BUFFER_ALLOWANCE ||
+                                               budget->used + growth <= budget->limit);
+    char *data = allowed ? realloc(b->data, capacity) : NULL;
+    if (!data) {
+        b->failed = true;
+        return false;
+    }
+    if (budget) budget->used += growth;
+    b->data = data;
+    b->capacity = capacity;
+    return !b->failed;
+}
+
+void buffer_vprintf(struct buffer *b, const char *format, va_list arguments) {
+    for (size_t need = 1; buffer_reserve(b, need);) {
+        va_list copy;
+        va_copy(copy, arguments);
+        int length = vsnprintf(b->data + b->len, b->capacity - b->len, format, copy);
+        va_end(copy);
+        if (length < 0) {
+            b->failed = true;
+        } else if ((size_t)length < b->capacity - b->len) {
+            b->len += (size_t)length;
+            return;
+        }
+        need = (size_t)length + 1;
+    }
+}
+
+void buffer_printf(struct buffer *b, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(b, format, arguments);
+    va_end(arguments);
+}
+
+const char *buffer_text(struct buffer *b) {
+    if (!buffer_reserve(b, 1)) return "";
+    b->data[b->len] = '\0';
+    return b->data;
+}
+
+void buffer_drop_front(struct buffer *b, size_t count) {
+    b->len -= count;
+    if (b->len && count) memmove(b->data, b->data + count, b->len);
+}
+
+void buffer_clear(struct buffer *b) {
+    if (b->capacity > BUFFER_ALLOWANCE / 4) buffer_free(b);
+    b->len = 0;
+    b->failed = false;
+}
+
+void buffer_free(struct buffer *b) {
+    struct buffer old = buffer_take(b);
+    free(old.data);
+    if (old.budget && old.capacity) budget_release(old.budget, old.capacity);
+}
+
+struct buffer buffer_take(struct buffer *b) {
+    struct buffer taken = *b;
+    *b = (struct buffer){.budget = taken.budget};
+    return taken;
+}

@@ -1,0 +1,58 @@
+/* A growing run of bytes. All zeros is an empty buffer that counts against no budget.
+ * A failure to grow is sticky: write freely, then check `failed` once. */
+#ifndef SPILLWAY_BASE_BUFFER_H
+#define SPILLWAY_BASE_BUFFER_H
+
+#include "base/budget.h"
+#include "core/span.h"
+
+#include <stdarg.h>
+
+#define PRINTF_LIKE(format_index, first_argument)                                                  \
+    __attribute__((format(printf, format_index, first_argument)))
+
+/* Up to this size a buffer grows whatever the budget says, so that an error can always be sent. */
+#define BUFFER_ALLOWANCE ((size_t)8192)
+
+struct buffer {
+    char *data;
+    size_t len, capacity;
+    struct budget *budget;
+    bool failed;
+};
+
+static inline spw_span buffer_span(const struct buffer *b) {
+    return (spw_span){b->data ? b->data : "", b->len};
+}
+
+/* The bytes that room for `more` would add to the budget. */
+size_t buffer_growth(const struct buffer *b, size_t more);
+bool buffer_set_capacity(struct buffer *b, size_t capacity);
+
+static inline bool buffer_reserve(struct buffer *b, size_t more) {
+    if (b->failed) return false;
+    return more <= b->capacity - b->len ||
+           buffer_set_capacity(b, b->capacity + buffer_growth(b, more));
+}
+
+static inline void buffer_add(struct buffer *b, spw_span bytes) {
+    if (!bytes.len || !buffer_reserve(b, bytes.len)) return;
+    memcpy(b->data + b->len, bytes.ptr, bytes.len);
+    b->len += bytes.len;
+}
+
+static inline void buffer_puts(struct buffer *b, const char *text) { buffer_add(b, span_of(text)); }
+static inline void buffer_putc(struct buffer *b, char c) { buffer_add(b, (spw_span){&c, 1}); }
+void buffer_printf(struct buffer *b, const char *format, ...) PRINTF_LIKE(2, 3);
+void buffer_vprintf(struct buffer *b, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+/* The contents with a NUL after them; "" if the buffer has failed. */
+const char *buffer_text(struct buffer *b);
+void buffer_drop_front(struct buffer *b, size_t count);
+/* Empties it, and keeps its memory only if that is small. */
+void buffer_clear(struct buffer *b);
+/* Leaves it empty and usable, under the same budget. */
+void buffer_free(struct buffer *b);
+/* Hands the contents to the caller, and leaves `b` empty. */
+struct buffer buffer_take(struct buffer *b);
+
+#endif

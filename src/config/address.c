@@ -1,0 +1,105 @@
+/* Where the gateway listens, and where providers are. */
+#include "config/loader.h"
+
+#include <arpa/inet.h>
+#include <curl/curl.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool parse_address(spw_span host, uint16_t port, struct sockaddr_storage *address) {
+    char text[INET6_ADDRSTRLEN];
+    if (span_starts(host, "[") && span_ends_nocase(host, "]"))
+        host = span_between(host.ptr + 1, span_end(host) - 1);
+    if (host.len >= sizeof text) return false;
+    if (host.len) memcpy(text, host.ptr, host.len);
+    text[host.len] = '\0';
+    struct sockaddr_in v4 = {.sin_family = AF_INET, .sin_port = htons(port)};
+    struct sockaddr_in6 v6 = {.sin6_family = AF_INET6, .sin6_port = htons(port)};
+    if (inet_pton(AF_INET, text, &v4.sin_addr) == 1)
+        memcpy(address, &v4, sizeof v4);
+    else if (inet_pton(AF_INET6, text, &v6.sin6_addr) == 1)
+        memcpy(address, &v6, sizeof v6);
+    else
+        return false;
+    return true;
+}
+
+bool host_is_loopback(spw_span host) {
+    struct sockaddr_storage address;
+    if (span_in(host, "127.0.0.1|localhost|localhost.") || span_ends_nocase(host, ".localhost"))
+        return true;
+    if (!parse_address(host, 0, &address)) return false;
+    if (address.ss_family == AF_INET)
+        return ntohl(((struct sockaddr_in *)&address)->sin_addr.s_addr) >> 24 == 127;
+    const struct in6_addr *v6 = &((struct sockaddr_in6 *)&address)->sin6_addr;
+    return IN6_IS_ADDR_LOOPBACK(v6) || (IN6_IS_ADDR_V4MAPPED(v6) && v6->s6_addr[12] == 127);
+}
+
+void read_listen(struct document *d, const struct node *node, struct config *config) {
+    const char *text = read_text(d, node, DEFAULT_LISTEN), *colon = strrchr(text, ':');
+    const char *port = colon ? colon + 1 : text;
+    spw_span host = span_trim(span_between(text, colon ? colon : text));
+    if (!host.len || span_is_nocase(host, "localhost")) host = SPAN("127.0.0.1");
+    char *end;
+    long number = strtol(port, &end, 10);
+    bool bare_v6 = span_find(host, SPAN(":")) && !span_starts(host, "[");
+    if (end == port || *end || number < 0 || number > 65535 || bare_v6 ||
+        !parse_address(host, (uint16_t)number, &config->address))
+        document_fail(
+            d, node,
+            "cannot listen on \"%s\"; write an address and a port, such as " DEFAULT_LISTEN
+            " or \"[::1]:4141\"",
+            text);
+    else if (!host_is_loopback(host) && !config->client_count)
+        document_fail(d, node,
+                      "%s is not loopback, so anyone who reaches it could spend your keys; "
+                      "add `clients` to a config file, or listen on 127.0.0.1",
+                      text);
+    config->host = arena_text(d->arena, host);
+    config->port = (int)number;
+}
+
+/* "" if the URL has no such part. */
+static const char *url_part(struct document *d, CURLU *url, CURLUPart part) {
+    char *text = NULL;
+    curl_url_get(url, part, &text, 0);
+    const char *copy = arena_text(d->arena, span_of(text));
+    curl_free(text);
+    return copy;
+}
+
+static spw_span without_slashes(spw_span path) {
+    while (span_ends_nocase(path, "/")) path.len--;
+    return path;
+}
+
+int read_base_url(struct document *d, const struct node *at, const char *url,
+                  struct provider *provider) {
+    CURLU *parts = curl_url();
+    if (!span_starts_nocase(span_of(url), "http://") &&
+        !span_starts_nocase(span_of(url), "https://"))
+        document_fail(d, at, "base_url must start with https:// or http://");
+    else if (curl_url_set(parts, CURLUPART_URL, url, 0) != CURLUE_OK)
+        document_fail(d, at,
+                      "base_url is not a valid URL; write one such as https://llm.example.com/v1");
+    else if (url_part(d, parts, CURLUPART_USER)[0] || url_part(d, parts, CURLUPART_PASSWORD)[0])
+        document_fail(d, at, "base_url holds a user or password; put them in api_key or headers");
+
+    const char *host = url_part(d, parts, CURLUPART_HOST),
+               *port = url_part(d, parts, CURLUPART_PORT);
+    spw_span path = without_slashes(span_of(url_part(d, parts, CURLUPART_PATH)));
+    int dialect = -1;
+    for (enum endpoint endpoint = 0; endpoint <= ENDPOINT_EMBEDDINGS && dialect < 0; endpoint++) {
+        if (!span_ends_nocase(path, endpoint_path(endpoint))) continue;
+        path = without_slashes(span_first(path, path.len - strlen(endpoint_path(endpoint))));
+        dialect = (int)endpoint_dialect(endpoint);
+    }
+    provider->base_url =
+        arena_printf(d->arena, "%s://%s%s%s%.*s", url_part(d, parts, CURLUPART_SCHEME), host,
+                     port[0] ? ":" : "", port, SPAN_ARG(path));
+    provider->query = url_part(d, parts, CURLUPART_QUERY);
+    provider->on_loopback = host_is_loopback(span_of(host));
+    curl_url_cleanup(parts);
+    return dialect;
+}

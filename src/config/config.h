@@ -1,0 +1,99 @@
+/* A checked config. It never changes once loaded, and owns all that it points to. */
+#ifndef SPILLWAY_CONFIG_CONFIG_H
+#define SPILLWAY_CONFIG_CONFIG_H
+
+#include "base/wire.h"
+#include "config/document.h"
+
+#include <spillway/spillway.h>
+#include <sys/socket.h>
+
+#define DEFAULT_LISTEN "127.0.0.1:4141"
+
+struct timeouts {
+    int64_t connect_ms, first_token_ms, idle_ms, total_ms;
+    int64_t keep_alive_ms, client_ms, shutdown_ms; /* a provider cannot override these */
+};
+
+enum auth { AUTH_BEARER, AUTH_X_API_KEY, AUTH_API_KEY, AUTH_BY_DIALECT };
+
+struct header {
+    const char *name, *value;
+};
+
+struct provider {
+    const char *name;
+    const char *base_url;             /* without its query, which may hold a secret */
+    const char *urls[ENDPOINT_COUNT]; /* NULL where it has no such endpoint */
+    const char *query;                /* "" for none */
+    enum dialect first_dialect;
+    enum auth auth;
+    const char *keys[SPW_MAX_KEYS];
+    int key_count; /* may be 0 */
+    struct header *headers;
+    size_t header_count;
+    const char *ca_file;
+    bool on_loopback;
+    struct timeouts timeouts;
+    const struct provider *next;
+};
+
+/* A target, as one route uses it. */
+struct link {
+    const struct provider *provider;
+    const char *model;
+    const char *label; /* provider/model */
+    int64_t context_window;
+    struct tailoring tailoring;
+};
+
+struct route_config {
+    const char *name;
+    struct link *links;
+    int link_count;
+    bool commit_at_end, mix_embeddings;
+};
+
+struct client {
+    const char *name, *key;
+    bool admin;
+};
+
+struct secret {
+    spw_span text;
+    const struct secret *next;
+};
+
+struct config {
+    struct arena arena;
+    struct sockaddr_storage address;
+    const char *host; /* as a URL writes it */
+    int port;
+    const struct provider *providers;
+    struct route_config *routes;
+    size_t route_count;
+    spw_policy policy;
+    struct timeouts timeouts;
+    size_t body_limit, memory_limit, connection_limit;
+    struct client *clients;
+    size_t client_count;
+    const struct secret *secrets;
+    const char *warnings; /* a line each */
+};
+
+struct config_source {
+    const char *path;
+    spw_span text;            /* if present, it stands for the file's contents */
+    const char *const *chain; /* provider/model, for the route "*", in place of a file */
+    size_t chain_length;
+    const char *listen; /* NULL, or what overrides the file's */
+};
+
+/* NULL on failure, with one line for a person in `problem`. */
+struct config *config_load(const struct config_source *source, char problem[PROBLEM_SIZE]);
+void config_free(struct config *config);
+
+/* A name or an address, with or without an IPv6 address's brackets. */
+bool host_is_loopback(spw_span host);
+
+#endif

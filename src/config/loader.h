@@ -1,0 +1,25 @@
+/* What the readers of a config's sections share. */
+#ifndef SPILLWAY_CONFIG_LOADER_H
+#define SPILLWAY_CONFIG_LOADER_H
+
+#include "config/config.h"
+#include "config/values.h"
+
+void read_listen(struct document *d, const struct node *node, struct config *config);
+void read_providers(struct document *d, const struct node *node, struct config *config);
+void read_routes(struct document *d, const struct node *node, struct config *config);
+void read_provider_timeouts(struct document *d, const struct node *node, struct timeouts *timeouts);
+
+/* A declared provider, or else a preset. NULL after a mistake. */
+const struct provider *find_provider(struct document *d, const struct node *at, spw_span name,
+                                     struct config *config);
+/* Sets `base_url`, `query` and `on_loopback`. Returns the dialect whose endpoint the URL ended in,
+ * or -1. */
+int read_base_url(struct document *d, const struct node *at, const char *url,
+                  struct provider *provider);
+
+/* A key, which joins the config's secrets. */
+const char *read_key(struct document *d, const struct node *node, struct config *config);
+void add_secret(struct config *config, spw_span text);
+
+#endif

@@ -1,0 +1,237 @@
+#include "config/loader.h"
+#include "config/presets.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define TOKEN_PUNCTUATION "!#$%&'*+-.^_`|~"
+#define SECRET_WORDS "key|auth|token|secret|cookie|password|sig|code"
+
+void add_secret(struct config *config, spw_span text) {
+    struct secret *secret = text.len ? arena_array(&config->arena, 1, sizeof *secret) : NULL;
+    if (!secret) return;
+    *secret = (struct secret){text, config->secrets};
+    config->secrets = secret;
+}
+
+/* `what` names the key's source, since a message must not show the key. */
+static const char *check_key(struct document *d, const struct node *at, const char *what,
+                             const char *key, struct config *config) {
+    if (span_starts_nocase(span_of(key), "bearer ")) key += strspn(key + 6, " ") + 6;
+    for (const char *c = key; *c; c++)
+        if ((unsigned char)*c <= ' ' || (unsigned char)*c >= 0x7F)
+            document_fail(
+                d, at, "%s has a space or a character that is not ASCII inside it; paste it again",
+                what);
+    add_secret(config, span_of(key));
+    return key;
+}
+
+const char *read_key(struct document *d, const struct node *node, struct config *config) {
+    spw_span written = span_trim(span_of(node->text));
+    bool bare_variable =
+        written.len > 1 && written.ptr[0] == '$' &&
+        strspn(written.ptr + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") == written.len - 1;
+    if (bare_variable || span_starts(written, "os.environ/"))
+        document_fail(d, node, "to read a variable, write ${%.*s}",
+                      SPAN_ARG(span_after(written, bare_variable ? 1 : 11)));
+    return check_key(d, node, "this key", read_text(d, node, ""), config);
+}
+
+static void read_key_pool(struct document *d, const struct node *node, struct provider *p,
+                          struct config *config) {
+    if (node_item_count(node) > SPW_MAX_KEYS)
+        document_fail(d, node, "a pool holds at most %d keys; remove some", SPW_MAX_KEYS);
+    for (size_t i = 0; i < node_item_count(node) && document_ok(d); i++) {
+        const char *key = read_key(d, node_item(node, i), config);
+        int twin = 0;
+        while (twin < p->key_count && strcmp(p->keys[twin], key) != 0) twin++;
+        if (twin < p->key_count)
+            document_warn(d, node_item(node, i), "this key repeats key %d, and is skipped",
+                          twin + 1);
+        else
+            p->keys[p->key_count++] = key;
+    }
+}
+
+static bool has_header(const struct provider *p, const char *names) {
+    for (size_t i = 0; i < p->header_count; i++)
+        if (span_in(span_of(p->headers[i].name), names)) return true;
+    return false;
+}
+
+static void take_preset_key(struct document *d, const struct node *at, const struct preset *preset,
+                            struct provider *p, struct config *config) {
+    if (has_header(p, "authorization|x-api-key|api-key")) return;
+    for (spw_span rest = span_of(preset->key_variables); rest.len;) {
+        const char *variable = arena_text(d->arena, span_cut(&rest, '|'));
+        spw_span key = trim_pasted(span_of(getenv(variable)));
+        if (!key.len) continue;
+        p->keys[p->key_count++] = check_key(d, at, variable, arena_text(d->arena, key), config);
+        return;
+    }
+    int usual = (int)strcspn(preset->key_variables, "|");
+    if (!preset->key_optional)
+        document_fail(d, at, "%s needs a key; set it with: export %.*s=...", preset->name, usual,
+                      preset->key_variables);
+}
+
+static bool sounds_secret(spw_span name) {
+    for (; name.len; name = span_after(name, 1))
+        for (spw_span words = SPAN(SECRET_WORDS); words.len;) {
+            spw_span word = span_cut(&words, '|');
+            if (span_equal_nocase(span_first(name, word.len), word)) return true;
+        }
+    return false;
+}
+
+static void read_headers(struct document *d, const struct node *node, struct provider *p,
+                         struct config *config) {
+    if (!expect_map(d, node, "{x-team: research}")) return;
+    p->headers = arena_array(d->arena, node->count, sizeof *p->headers);
+    for (size_t i = 0; i < node->count && document_ok(d); i++) {
+        const struct entry *entry = &node->entries[i];
+        struct header header = {read_text(d, entry->key, ""), read_text(d, entry->value, "")};
+        for (const char *c = header.name; *c; c++)
+            if (!is_alnum(*c) && !strchr(TOKEN_PUNCTUATION, *c))
+                document_fail(d, entry->key,
+                              "\"%s\" is not a header name; use letters, digits and hyphens",
+                              header.name);
+        if (span_in(span_of(header.name), "content-length|transfer-encoding|content-encoding|"
+                                          "accept-encoding|connection|expect|upgrade|via"))
+            document_fail(d, entry->key, "the gateway sets %s itself; remove it", header.name);
+        const char *last_word = strrchr(header.value, ' ');
+        if (strstr(entry->value->text, "${") || sounds_secret(span_of(header.name)))
+            add_secret(config, span_of(last_word ? last_word + 1 : header.value));
+        p->headers[p->header_count++] = header;
+    }
+}
+
+/* A relative path starts from the config file's folder. */
+static const char *read_ca_file(struct document *d, const struct node *node) {
+    if (!node) return NULL;
+    const char *path = read_text(d, node, ""), *slash = d->path ? strrchr(d->path, '/') : NULL;
+    if (span_starts(span_of(path), "~/") && getenv("HOME"))
+        path = arena_printf(d->arena, "%s%s", getenv("HOME"), path + 1);
+    else if (path[0] != '/' && slash)
+        path = arena_printf(d->arena, "%.*s/%s", (int)(slash - d->path), d->path, path);
+    if (access(path, R_OK) != 0)
+        document_fail(d, node, "cannot read %s: %s; give the path of a PEM file", path,
+                      strerror(errno));
+    return path;
+}
+
+static void add_dialect(struct document *d, struct provider *p, enum dialect dialect,
+                        const char *messages_url) {
+    if (!p->urls[ENDPOINT_CHAT] && !p->urls[ENDPOINT_MESSAGES] && !p->urls[ENDPOINT_RESPONSES])
+        p->first_dialect = dialect;
+    const char *base = dialect == DIALECT_MESSAGES && messages_url ? messages_url : p->base_url;
+    for (enum endpoint endpoint = 0; endpoint < ENDPOINT_COUNT; endpoint++)
+        if (endpoint_dialect(endpoint) == dialect ||
+            (endpoint == ENDPOINT_EMBEDDINGS && dialect == DIALECT_RESPONSES))
+            p->urls[endpoint] = arena_printf(d->arena, "%s%s", base, endpoint_path(endpoint));
+}
+
+static void read_endpoints(struct document *d, const struct node *at, const struct node *node,
+                           const struct preset *preset, struct provider *p) {
+    const struct node *url = node_field(node, "base_url"), *dialects = node_field(node, "dialect");
+    const char *base_url = read_text(d, url, preset ? preset->base_url : NULL);
+    if (!base_url) {
+        document_fail(d, at,
+                      "%s needs a base_url under `providers`, such as https://llm.example.com/v1",
+                      p->name);
+        return;
+    }
+    int implied = read_base_url(d, url, base_url, p);
+    const char *messages_url = preset && !url ? preset->messages_url : NULL;
+    /* Under a base_url of the user's own, a separate home for Messages is not known. */
+    bool messages_lost = preset && preset->messages_url && url;
+    for (size_t i = 0; i < node_item_count(dialects); i++)
+        add_dialect(d, p, (enum dialect)read_choice(d, node_item(dialects, i), DIALECT_NAMES, 0),
+                    messages_url);
+    if (node_item_count(dialects)) return;
+    if (implied >= 0 || !preset)
+        add_dialect(d, p, implied >= 0 ? (enum dialect)implied : DIALECT_CHAT, NULL);
+    for (spw_span rest = span_of(preset ? preset->dialects : ""); rest.len;) {
+        spw_span name = span_cut(&rest, '|');
+        for (enum dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
+            if (span_is(name, dialect_name(dialect)) &&
+                !(dialect == DIALECT_MESSAGES && messages_lost))
+                add_dialect(d, p, dialect, messages_url);
+    }
+}
+
+static void read_query(struct document *d, const struct node *api_version, struct provider *p,
+                       struct config *config) {
+    const char *version = read_text(d, api_version, NULL);
+    for (const char *c = version; c && *c; c++)
+        if (!is_alnum(*c) && !strchr("-._", *c))
+            document_fail(d, api_version, "write a version such as 2024-10-21");
+    if (version && strstr(p->query, "api-version="))
+        document_fail(d, api_version, "base_url has an api-version too; keep one of them");
+    if (version)
+        p->query =
+            arena_printf(d->arena, "%s%sapi-version=%s", p->query, p->query[0] ? "&" : "", version);
+    for (spw_span rest = span_of(p->query); rest.len;) {
+        spw_span value = span_cut(&rest, '&');
+        if (sounds_secret(span_cut(&value, '='))) add_secret(config, value);
+    }
+}
+
+/* `node` is NULL for a preset with no entry. */
+static const struct provider *add_provider(struct document *d, const struct node *at,
+                                           const char *name, const struct node *node,
+                                           struct config *config) {
+    struct provider *p = arena_array(d->arena, 1, sizeof *p);
+    if (!p) return NULL;
+    const struct preset *preset = preset_find(span_of(name));
+    *p = (struct provider){.name = preset ? preset->name : name,
+                           .base_url = "",
+                           .query = "",
+                           .timeouts = config->timeouts,
+                           .next = config->providers};
+    config->providers = p;
+    expect_fields(d, node, "base_url|dialect|api_key|auth|api_version|headers|ca_file|timeouts");
+    read_endpoints(d, at, node, preset, p);
+    read_query(d, node_field(node, "api_version"), p, config);
+    read_headers(d, node_field(node, "headers"), p, config);
+    read_provider_timeouts(d, node_field(node, "timeouts"), &p->timeouts);
+    p->ca_file = read_ca_file(d, node_field(node, "ca_file"));
+
+    bool azure = strstr(p->base_url, ".azure.com") || strstr(p->query, "api-version=");
+    enum auth usual = preset ? preset->auth : azure ? AUTH_API_KEY : AUTH_BY_DIALECT;
+    p->auth =
+        (enum auth)read_choice(d, node_field(node, "auth"), "bearer|x-api-key|api-key", (int)usual);
+    if (node_field(node, "api_key"))
+        read_key_pool(d, node_field(node, "api_key"), p, config);
+    else if (preset)
+        take_preset_key(d, at, preset, p, config);
+    return document_ok(d) ? p : NULL;
+}
+
+void read_providers(struct document *d, const struct node *node, struct config *config) {
+    if (!expect_map(d, node, "{work: {base_url: https://llm.example.com/v1}}")) return;
+    for (size_t i = 0; i < node->count && document_ok(d); i++) {
+        const struct entry *entry = &node->entries[i];
+        const char *name = read_text(d, entry->key, "");
+        if (strchr(name, '/'))
+            document_fail(d, entry->key, "a provider's name cannot have a slash; remove it");
+        add_provider(d, entry->key, name, entry->value, config);
+    }
+}
+
+const struct provider *find_provider(struct document *d, const struct node *at, spw_span name,
+                                     struct config *config) {
+    for (const struct provider *p = config->providers; p; p = p->next)
+        if (span_is_nocase(name, p->name)) return p;
+    const struct preset *preset = preset_find(name);
+    if (preset) return add_provider(d, at, preset->name, NULL, config);
+
+    struct buffer known = {0};
+    for (const struct provider *p = config->providers; p; p = p->next)
+        if (!preset_find(span_of(p->name))) buffer_printf(&known, "%s|", p->name);
+    for (size_t i = 0; i < preset_count; i++) buffer_printf(&known, "%s|", presets[i].name);
+    fail_unknown(d, at, "provider", name, arena_adopt(d->arena, &known));
+    return NULL;
+}

@@ -1,0 +1,113 @@
+#include "base/json_write.h"
+#include "config/loader.h"
+
+#define MAX_TOKENS INT64_C(1000000000)
+
+static void add_change(struct document *d, const struct node *key, spw_span value,
+                       struct field_change *changes, size_t *count) {
+    const char *name = read_text(d, key, "");
+    if (span_is(span_of(name), "model") || span_is(span_of(name), "stream"))
+        document_fail(d, key, "set and drop cannot change \"%s\"; remove it", name);
+    for (size_t i = 0; i < *count; i++)
+        if (strcmp(changes[i].name, name) == 0)
+            document_fail(d, key, "\"%s\" is already set or dropped; keep one of them", name);
+    changes[(*count)++] = (struct field_change){name, value};
+}
+
+static void read_changes(struct document *d, const struct node *node, struct tailoring *tailoring) {
+    const struct node *set = node_field(node, "set"), *drop = node_field(node, "drop");
+    size_t set_count = expect_map(d, set, "{temperature: 1}") ? set->count : 0;
+    struct field_change *changes =
+        arena_array(d->arena, set_count + node_item_count(drop), sizeof *changes);
+    tailoring->changes = changes;
+    for (size_t i = 0; i < set_count && document_ok(d); i++) {
+        struct buffer value = {0};
+        read_json(d, set->entries[i].value, &value);
+        add_change(d, set->entries[i].key, span_of(arena_adopt(d->arena, &value)), changes,
+                   &tailoring->change_count);
+    }
+    for (size_t i = 0; i < node_item_count(drop) && document_ok(d); i++)
+        add_change(d, node_item(drop, i), NO_SPAN, changes, &tailoring->change_count);
+}
+
+static bool read_link(struct document *d, const struct node *node, struct link *link,
+                      struct config *config) {
+    const struct node *at = node;
+    spw_span provider, model;
+    if (node->kind == NODE_MAP) {
+        expect_fields(d, node, "provider|model|context_window|set|drop");
+        at = node_field(node, "provider") ? node_field(node, "provider") : node;
+        provider = span_of(read_text(d, node_field(node, "provider"), ""));
+        model = span_of(read_text(d, node_field(node, "model"), ""));
+        if (!provider.len || !model.len)
+            document_fail(d, node,
+                          "a target needs both keys, as in {provider: groq, model: MODEL}");
+    } else {
+        const char *text = read_text(d, node, "");
+        model = span_of(text);
+        provider = span_trim(span_cut(&model, '/'));
+        model = span_trim(model);
+        if (!provider.len || !model.len)
+            document_fail(d, node,
+                          "\"%s\" is not a target; write provider/model, as in ollama/qwen3:8b",
+                          text);
+        else if (span_find(model, SPAN(",")) || span_find(model, SPAN(" - ")))
+            document_fail(d, node,
+                          "\"%s\" looks like several targets; give each as an item of its own",
+                          text);
+    }
+    link->provider = document_ok(d) ? find_provider(d, at, provider, config) : NULL;
+    if (!link->provider) return false;
+    link->model = arena_text(d->arena, model);
+    link->label = arena_printf(d->arena, "%s/%s", link->provider->name, link->model);
+    link->context_window = read_count(d, node_field(node, "context_window"), MAX_TOKENS, 0);
+    struct buffer quoted = {0};
+    json_put_span(&quoted, NULL, model);
+    link->tailoring.model = span_of(arena_adopt(d->arena, &quoted));
+    read_changes(d, node, &link->tailoring);
+    return document_ok(d);
+}
+
+static bool repeats(const struct route_config *route, const struct link *link) {
+    for (int i = 0; i < route->link_count; i++)
+        if (strcmp(route->links[i].label, link->label) == 0) return true;
+    return false;
+}
+
+static void read_route(struct document *d, const struct entry *entry, struct route_config *route,
+                       struct config *config) {
+    const struct node *targets = entry->value;
+    route->name = read_text(d, entry->key, "");
+    if (targets->kind == NODE_MAP && !node_field(targets, "provider")) {
+        expect_fields(d, targets, "targets|commit|mix_embeddings");
+        route->mix_embeddings = read_flag(d, node_field(targets, "mix_embeddings"), false);
+        route->commit_at_end = read_choice(d, node_field(targets, "commit"), "first|end", 0);
+        targets = node_field(targets, "targets");
+    }
+    size_t count = node_item_count(targets);
+    if (count == 0)
+        document_fail(d, entry->key,
+                      "the route \"%s\" has no targets; list some, as in [ollama/MODEL]",
+                      route->name);
+    route->links = arena_array(d->arena, count, sizeof *route->links);
+    for (size_t i = 0; i < count && document_ok(d); i++) {
+        struct link link = {0};
+        if (!read_link(d, node_item(targets, i), &link, config)) return;
+        if (repeats(route, &link))
+            document_warn(d, node_item(targets, i),
+                          "%s is repeated in the route \"%s\", and is skipped", link.label,
+                          route->name);
+        else if (route->link_count == SPW_MAX_TARGETS)
+            document_fail(d, node_item(targets, i), "a route holds at most %d targets; remove some",
+                          SPW_MAX_TARGETS);
+        else
+            route->links[route->link_count++] = link;
+    }
+}
+
+void read_routes(struct document *d, const struct node *node, struct config *config) {
+    if (!expect_map(d, node, "{main: [groq/MODEL, ollama/MODEL]}")) return;
+    config->routes = arena_array(d->arena, node->count, sizeof *config->routes);
+    for (size_t i = 0; i < node->count && document_ok(d); i++)
+        read_route(d, &node->entries[i], &config->routes[config->route_count++], config);
+}

@@ -1,0 +1,18 @@
+/* What routing needs from a request's body, found in one validating pass. */
+#ifndef SPILLWAY_DIALECT_BODY_H
+#define SPILLWAY_DIALECT_BODY_H
+
+#include "core/span.h"
+
+#define BODY_PROBLEM_SIZE 256
+
+struct body {
+    spw_span text;
+    spw_span model; /* a JSON string inside `text` */
+    bool stream;
+};
+
+/* False, with the cause in `problem`, if the body cannot be routed. */
+bool body_read(spw_span text, struct body *body, char problem[BODY_PROBLEM_SIZE]);
+
+#endif
