@@ -1,0 +1,15 @@
+/* Who is asking, and whether they may. */
+#ifndef SPILLWAY_GATEWAY_ACCESS_H
+#define SPILLWAY_GATEWAY_ACCESS_H
+
+#include "gateway/state.h"
+
+/* The configured client whose key the request carries, or NULL. */
+const struct client *access_client(const struct config *config, const struct http_request *http);
+/* Numbers for the request's client and session, as core wants them. */
+void access_identify(const struct gateway *gateway, const struct http_request *http,
+                     spw_request *request);
+/* Replies with a refusal, and returns false, unless the request may go on. */
+bool access_admit(struct gateway *gateway, struct conn *conn, bool needs_key);
+
+#endif

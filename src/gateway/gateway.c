@@ -1,0 +1,121 @@
+#include "gateway/state.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#define TRIM_MS 1000
+
+uint64_t gateway_hash(const struct gateway *gateway, spw_span bytes, uint64_t so_far) {
+    return XXH3_64bits_withSeed(bytes.ptr, bytes.len, gateway->seed ^ so_far);
+}
+
+int gateway_port(const struct gateway *gateway) { return server_port(gateway->server); }
+const struct config *gateway_config(const struct gateway *gateway) {
+    return gateway->runtime->config;
+}
+
+static void wake(uv_idle_t *waker) {
+    uv_idle_stop(waker);
+    budget_wake(&((struct gateway *)waker->data)->budget);
+}
+
+/* The heap keeps what a burst has freed, and a small host needs it back. */
+static void trim(uv_timer_t *trimmer) {
+    (void)trimmer;
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
+static void on_release(struct budget *budget) {
+    struct gateway *gateway = CONTAINER_OF(budget, struct gateway, budget);
+    if (gateway->closing) return;
+    if (!list_empty(&budget->waiting)) uv_idle_start(&gateway->waker, wake);
+    if (!uv_is_active((uv_handle_t *)&gateway->trimmer))
+        uv_timer_start(&gateway->trimmer, trim, TRIM_MS, 0);
+}
+
+static void apply_limits(struct gateway *gateway) {
+    const struct config *config = gateway->runtime->config;
+    gateway->budget.limit = config->memory_limit;
+    server_set_limits(gateway->server, (struct server_limits){
+                                           config->body_limit, config->connection_limit,
+                                           config->timeouts.client_ms, config->policy.max_wait_ms});
+    on_release(&gateway->budget);
+}
+
+struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct journal *journal,
+                             int *error) {
+    struct runtime *runtime = runtime_new(config, NULL);
+    struct gateway *gateway = runtime ? calloc(1, sizeof *gateway) : NULL;
+    *error = UV_ENOMEM;
+    if (!gateway) {
+        if (runtime) runtime_release(runtime);
+        return NULL;
+    }
+    gateway->loop = loop;
+    gateway->runtime = runtime;
+    gateway->journal = journal;
+    gateway->started_ms = gateway_now(gateway);
+    budget_init(&gateway->budget, config->memory_limit, on_release);
+    uv_idle_init(loop, &gateway->waker);
+    uv_timer_init(loop, &gateway->trimmer);
+    gateway->waker.data = gateway->trimmer.data = gateway;
+    gateway->refs = 2;
+
+    uint64_t random[2] = {0};
+    gateway->upstream = upstream_open(loop);
+    if (gateway->upstream) *error = uv_random(NULL, NULL, random, sizeof random, 0, NULL);
+    gateway->seed = random[0];
+    snprintf(gateway->via, sizeof gateway->via, "1.1 spillway-%016llx",
+             (unsigned long long)random[1]);
+    if (!*error)
+        gateway->server = server_open(loop, (struct sockaddr *)&config->address, &gateway->budget,
+                                      &router, gateway, error);
+    if (!gateway->server) {
+        gateway_close(gateway);
+        return NULL;
+    }
+    gateway->refs++;
+    apply_limits(gateway);
+    return gateway;
+}
+
+bool gateway_reload(struct gateway *gateway, struct config *config) {
+    struct runtime *runtime = runtime_new(config, gateway->runtime);
+    if (!runtime) return false;
+    runtime_release(gateway->runtime);
+    gateway->runtime = runtime;
+    apply_limits(gateway);
+    return true;
+}
+
+static void report_empty(void *context) {
+    struct gateway *gateway = context;
+    gateway->on_empty(gateway->on_empty_context);
+}
+
+void gateway_drain(struct gateway *gateway, void (*on_empty)(void *context), void *context) {
+    gateway->on_empty = on_empty;
+    gateway->on_empty_context = context;
+    server_drain(gateway->server, report_empty);
+}
+
+void gateway_release(struct gateway *gateway) {
+    if (--gateway->refs > 0) return;
+    runtime_release(gateway->runtime);
+    free(gateway);
+}
+
+static void on_handle_closed(uv_handle_t *handle) { gateway_release(handle->data); }
+
+void gateway_close(struct gateway *gateway) {
+    gateway->closing = true;
+    if (gateway->server) server_close(gateway->server);
+    if (gateway->upstream) upstream_close(gateway->upstream);
+    uv_close((uv_handle_t *)&gateway->waker, on_handle_closed);
+    uv_close((uv_handle_t *)&gateway->trimmer, on_handle_closed);
+}

@@ -1,0 +1,26 @@
+/* The gateway, as the command line sees it. All of it runs on one loop. */
+#ifndef SPILLWAY_GATEWAY_GATEWAY_H
+#define SPILLWAY_GATEWAY_GATEWAY_H
+
+#include "config/config.h"
+#include "gateway/journal.h"
+
+struct gateway;
+
+/* Takes `config`, even when it fails: then it returns NULL, with libuv's code in `*error`.
+ * `journal` outlives the gateway. */
+struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct journal *journal,
+                             int *error);
+int gateway_port(const struct gateway *gateway);
+const struct config *gateway_config(const struct gateway *gateway);
+
+/* Takes `config` for new requests; those in flight keep the old one. False, with nothing changed,
+ * if there is no memory. */
+bool gateway_reload(struct gateway *gateway, struct config *config);
+
+/* Stop accepting, and call `on_empty` once the last reply has left. */
+void gateway_drain(struct gateway *gateway, void (*on_empty)(void *context), void *context);
+/* Close everything now. The gateway frees itself as the loop runs on. */
+void gateway_close(struct gateway *gateway);
+
+#endif

@@ -1,0 +1,11 @@
+/* What the gateway answers from its own state. */
+#ifndef SPILLWAY_GATEWAY_PAGES_H
+#define SPILLWAY_GATEWAY_PAGES_H
+
+#include "gateway/reply.h"
+
+void serve_models(struct gateway *gateway, struct conn *conn);
+void serve_model(struct gateway *gateway, struct conn *conn);
+void refuse_unknown_route(struct gateway *gateway, struct conn *conn, spw_span name);
+
+#endif
