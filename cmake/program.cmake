@@ -1,0 +1,30 @@
+# The gateway and the command line, and the system packages that they need.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libuv libcurl yaml-0.1 libxxhash)
+
+pkg_check_modules(llhttp QUIET IMPORTED_TARGET libllhttp)
+if(llhttp_FOUND)
+  add_library(spillway_llhttp ALIAS PkgConfig::llhttp)
+else()
+  # Debian 12 ships llhttp as C sources only, in node-llhttp.
+  find_path(LLHTTP_SOURCES llhttp.c PATHS /usr/share /usr/local/share PATH_SUFFIXES llhttp)
+  find_path(LLHTTP_HEADERS llhttp.h PATHS /usr/share/include PATH_SUFFIXES llhttp)
+  if(NOT LLHTTP_SOURCES OR NOT LLHTTP_HEADERS)
+    message(FATAL_ERROR "llhttp is missing: install libllhttp-dev, or node-llhttp on Debian 12")
+  endif()
+  add_library(spillway_llhttp STATIC ${LLHTTP_SOURCES}/llhttp.c ${LLHTTP_SOURCES}/api.c
+              ${LLHTTP_SOURCES}/http.c)
+  target_include_directories(spillway_llhttp SYSTEM PUBLIC ${LLHTTP_HEADERS})
+  target_compile_options(spillway_llhttp PRIVATE -w)
+endif()
+
+file(GLOB gateway_sources CONFIGURE_DEPENDS src/config/*.c src/net/*.c src/gateway/*.c)
+add_library(spillway_gateway STATIC ${gateway_sources})
+target_compile_definitions(spillway_gateway PUBLIC _GNU_SOURCE _DARWIN_C_SOURCE)
+target_link_libraries(spillway_gateway PUBLIC spillway_dialect spillway_llhttp
+                      PkgConfig::dependencies Threads::Threads)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(spillway ${cli_sources})
+target_link_libraries(spillway PRIVATE spillway_gateway)
