@@ -1,0 +1,76 @@
+import assert from "node:assert/strict";
+import { Agent } from "node:http";
+import { test } from "node:test";
+import OpenAI from "openai";
+import { chain, serve } from "../support/gateway.js";
+import { answers, certificate, chunk, fails, OPENING, provider, streams } from "../support/provider.js";
+
+const tls = certificate();
+const ASK = { model: "main", messages: [{ role: "user", content: "hi" }] };
+const sdk = (gateway) => new OpenAI({ baseURL: `${gateway.url}/v1`, apiKey: "unused" });
+
+async function textOf(stream) {
+  let text = "";
+  for await (const part of await stream) text += part.choices[0].delta.content ?? "";
+  return text;
+}
+
+test("the openai SDK gets whole and streamed answers through a failover, over TLS", async (t) => {
+  const mocks = [await provider(t, fails(500), { tls }), await provider(t, answers("héllo there"), { tls })];
+  const client = sdk(await serve(t, chain(mocks)));
+  assert.equal((await client.chat.completions.create(ASK)).choices[0].message.content, "héllo there");
+  assert.equal(await textOf(client.chat.completions.create({ ...ASK, stream: true })), "héllo there");
+  assert.deepEqual(
+    mocks.map((mock) => mock.count),
+    [2, 2],
+  );
+  assert.deepEqual(
+    (await client.models.list()).data.map((model) => model.id),
+    ["main"],
+  );
+});
+
+test("the openai SDK raises on a stream that is cut or ends early", async (t) => {
+  const a = await provider(t, null, { tls });
+  const client = sdk(await serve(t, chain([a])));
+  for (const then of ["cut", "end"]) {
+    a.handler = streams(OPENING + chunk({ content: "half" }), then);
+    await assert.rejects(textOf(client.chat.completions.create({ ...ASK, stream: true })), { code: "stream_broken" });
+  }
+});
+
+test("the openai SDK piles no retries on an exhausted chain", async (t) => {
+  const a = await provider(t, fails(402));
+  await assert.rejects(sdk(await serve(t, chain([a]))).chat.completions.create(ASK), {
+    status: 503,
+    code: "chain_exhausted",
+  });
+  assert.equal(a.count, 1);
+});
+
+test("a certificate that is untrusted or for another name gets no request", async (t) => {
+  const untrusted = await provider(t, answers("no"), { tls, ca_file: undefined });
+  const misnamed = await provider(t, answers("no"), { tls: certificate("DNS:other.example") });
+  const { json } = await (await serve(t, chain([untrusted, misnamed]))).chat();
+  for (const target of json.error.targets) assert.match(`${target.reason} ${target.message}`, /^network .*certificate/);
+  assert.equal(untrusted.count + misnamed.count, 0);
+});
+
+test("connections are kept on both sides, and one that has died is replaced unseen", async (t) => {
+  const a = await provider(t, answers("hello"), { tls });
+  const gateway = await serve(t, chain([a]));
+  const agent = new Agent({ keepAlive: true });
+  t.after(() => agent.destroy());
+  const sockets = new Set();
+  for (let i = 0; i < 10; i++)
+    await gateway.chat({ stream: i === 9 }, {}, { agent, onData: (_, request) => sockets.add(request.socket) });
+  assert.deepEqual([a.connections, sockets.size], [1, 1]);
+
+  await gateway.chat();
+  a.handler = (response) => {
+    a.handler = answers("again");
+    response.destroy();
+  };
+  assert.equal((await gateway.chat({ pad: "x".repeat(300_000) })).trail, "a/m=ok");
+  assert.equal(a.requests.at(-1).text, a.requests.at(-2).text);
+});
