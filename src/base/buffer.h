@@ -36,7 +36,7 @@ static inline bool buffer_reserve(struct buffer *b, size_t more) {
 }
 
 static inline void buffer_add(struct buffer *b, spw_span bytes) {
-    if (!bytes.len || !buffer_reserve(b, bytes.len)) return;
+    if (!bytes.ptr || !bytes.len || !buffer_reserve(b, bytes.len) || !b->data) return;
     memcpy(b->data + b->len, bytes.ptr, bytes.len);
     b->len += bytes.len;
 }

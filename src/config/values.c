@@ -200,8 +200,9 @@ int64_t read_count(struct document *d, const struct node *node, int64_t most, in
         if (!separator) buffer_putc(&digits, *at);
     }
     int64_t value = 0;
-    bool fraction = strchr(text, '.') && is_digit(text[strlen(text) - 1]) &&
-                    !span_ends_nocase(span_of(text), ".0");
+    const char *point = strchr(text, '.');
+    bool fraction =
+        point && strcmp(point, ".0") != 0 && !point[1 + strspn(point + 1, "0123456789")];
     if (fraction || !read_with_unit(buffer_span(&digits), units, COUNT_OF(units), 1000, &value) ||
         value < 1 || value > most) {
         document_fail(d, node, "expected a whole number from 1 to %lld, not \"%s\"",

@@ -14,7 +14,7 @@ typedef struct {
 #define SPAN(literal) ((spw_span){"" literal, sizeof(literal) - 1})
 #define NO_SPAN ((spw_span){NULL, 0})
 #define SPAN_ARG(span) (int)(span).len, (span).ptr ? (span).ptr : "" /* for "%.*s" */
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array)) /* NOLINT(bugprone-sizeof-expression) */
 
 static inline spw_span span_of(const char *text) {
     return (spw_span){text, text ? strlen(text) : 0};
