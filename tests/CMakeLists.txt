@@ -9,3 +9,6 @@ foreach(source ${unit_tests})
   target_include_directories(${name} PRIVATE .)
   target_link_libraries(${name} PRIVATE spillway_dialect PkgConfig::cmocka)
 endforeach()
+
+add_executable(classify_lines support/classify_lines.c)
+target_link_libraries(classify_lines PRIVATE spillway_dialect)
