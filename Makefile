@@ -1,5 +1,6 @@
 # A thin front for CMake. `make help` lists the targets.
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+FUZZ_SECONDS ?= 600
 MAKEFLAGS += --no-print-directory
 C_FILES = $(shell find $(wildcard include src tests bench examples bindings) -name '*.[ch]' -not -path '*/node_modules/*')
 
@@ -7,7 +8,7 @@ C_FILES = $(shell find $(wildcard include src tests bench examples bindings) -na
 cmake = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF $(2) >/dev/null \
 	&& MAKEFLAGS=-s cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3))
 
-.PHONY: all help demo test test-builds lint format clean
+.PHONY: all help demo test test-builds fuzz lint format clean
 
 all: ## build/spillway, build/libspillway.a and the shared library
 	@scripts/deps check build
@@ -30,6 +31,12 @@ test-builds:
 	@$(MAKE) all tests/node_modules
 	@echo "Building the tests with ASan and UBSan in build/asan"
 	@$(call cmake,build/asan,-DSPILLWAY_TESTS=ON -DSPILLWAY_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1)
+	@echo "Building the fuzz targets in build/fuzz"
+	@$(call cmake,build/fuzz,-DSPILLWAY_TESTS=ON -DSPILLWAY_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug \
+		-DCMAKE_C_COMPILER=clang "-DCMAKE_C_FLAGS=-O1 -fsanitize=fuzzer-no-link",fuzzers)
+
+fuzz: test-builds ## run each fuzz target for FUZZ_SECONDS (600)
+	@node tests/fuzz/run.js $(FUZZ_SECONDS)
 
 tests/node_modules: tests/package-lock.json
 	cd tests && npm ci --no-audit --no-fund --ignore-scripts

@@ -26,5 +26,7 @@ target_link_libraries(spillway_gateway PUBLIC spillway_dialect spillway_llhttp
                       PkgConfig::dependencies Threads::Threads)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(spillway ${cli_sources})
-target_link_libraries(spillway PRIVATE spillway_gateway)
+add_library(spillway_cli OBJECT ${cli_sources})
+target_link_libraries(spillway_cli PUBLIC spillway_gateway)
+add_executable(spillway)
+target_link_libraries(spillway PRIVATE spillway_cli)

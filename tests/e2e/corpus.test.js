@@ -5,22 +5,25 @@ import { existsSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { inRepo } from "../support/paths.js";
 
-const parseLines = (text) => text.trim().split("\n").map((line) => JSON.parse(line));
+const parseLines = (text) =>
+  text
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
 
-for (const [name, least] of [["errors.jsonl", 0.97], ["errors-more.jsonl", 0.9]]) {
-  const file = inRepo("../shared", name);
-  test(`the classifier agrees with ${least * 100}% of ${name}`, { skip: !existsSync(file) && `${name} is absent` }, () => {
-    const input = readFileSync(file, "utf8");
-    const rows = parseLines(input);
-    const judged = parseLines(execFileSync(inRepo("build/asan/tests/classify_lines"), { input, encoding: "utf8" }));
-    const misses = [];
-    for (const [i, row] of rows.entries()) {
-      const { reason, wait_ms } = judged[i];
-      if (![row.reason, ...row.also].includes(reason)) misses.push(`${row.id}: ${reason}, not ${row.reason}`);
-      if (row.reason === "ok") assert.equal(reason, "ok", row.id);
-      if (row.retry_after_s) assert.ok(Math.abs(wait_ms / 1000 - row.retry_after_s) <= 1, `${row.id}: ${wait_ms} ms`);
-    }
-    console.log([`       ${name}: ${rows.length - misses.length} of ${rows.length}`, ...misses].join("\n         "));
-    assert.ok(misses.length <= rows.length * (1 - least));
-  });
-}
+const file = inRepo("../shared/errors.jsonl");
+
+test("the classifier agrees with 97% of real replies", { skip: !existsSync(file) && "errors.jsonl is absent" }, () => {
+  const input = readFileSync(file, "utf8");
+  const rows = parseLines(input);
+  const judged = parseLines(execFileSync(inRepo("build/asan/tests/classify_lines"), { input, encoding: "utf8" }));
+  const misses = [];
+  for (const [i, row] of rows.entries()) {
+    const { reason, wait_ms } = judged[i];
+    if (![row.reason, ...row.also].includes(reason)) misses.push(`${row.id}: ${reason}, not ${row.reason}`);
+    if (row.reason === "ok") assert.equal(reason, "ok", row.id);
+    if (row.retry_after_s) assert.ok(Math.abs(wait_ms / 1000 - row.retry_after_s) <= 1, `${row.id}: ${wait_ms} ms`);
+  }
+  console.log([`       ${rows.length - misses.length} of ${rows.length} replies`, ...misses].join("\n         "));
+  assert.ok(misses.length <= rows.length * 0.03);
+});

@@ -17,8 +17,9 @@ static void classify_line(spw_span line) {
     struct buffer body = {0}, out = {0};
     json_unescape(&body, json_inner(quoted));
     spw_judgement judgement;
-    spw_classify(&(spw_reply){(int)spw_json_integer(status, 0), items, count, body.data, body.len, 0},
-                 &judgement);
+    spw_classify(
+        &(spw_reply){(int)spw_json_integer(status, 0), items, count, body.data, body.len, 0},
+        &judgement);
     json_put(&out, NULL, "{");
     json_put_text(&out, "reason", spw_reason_name(judgement.reason));
     json_put_integer(&out, "wait_ms", judgement.wait_ms);

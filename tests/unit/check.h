@@ -29,6 +29,17 @@
         if (!span_is(got, text)) fail_msg("got <%.*s>, not <%s>", SPAN_ARG(got), text);            \
     } while (0)
 
+/* `text` with each ` as a double quote. It lasts for the next few calls. */
+static inline spw_span quoted(const char *text) {
+    static char copies[8][16384];
+    static size_t turn;
+    char *copy = copies[turn++ % COUNT_OF(copies)];
+    size_t length = strlen(text);
+    assert_true(length < sizeof copies[0]);
+    for (size_t i = 0; i <= length; i++) copy[i] = (char)(text[i] == '`' ? '"' : text[i]);
+    return (spw_span){copy, length};
+}
+
 /* SplitMix64: the same numbers for a seed on every machine. */
 static inline int roll(uint64_t *seed, int below) {
     uint64_t x = *seed += UINT64_C(0x9E3779B97F4A7C15);

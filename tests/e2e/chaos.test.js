@@ -1,0 +1,106 @@
+// CHAOS_REQUESTS and CHAOS_SEED choose another run.
+import assert from "node:assert/strict";
+import http from "node:http";
+import { test } from "node:test";
+import { random } from "../support/client.js";
+import { chain, serve, until } from "../support/gateway.js";
+import {
+  answers,
+  beginStream,
+  completion,
+  fails,
+  provider,
+  replies,
+  streams,
+  wholeStream,
+} from "../support/provider.js";
+
+const REQUESTS = Number(process.env.CHAOS_REQUESTS ?? 3000);
+const SEED = Number(process.env.CHAOS_SEED ?? 1);
+const AT_ONCE = 48;
+const textFor = (id) => `the whole answer to request ${id} é`;
+
+// A request's fate at a provider depends on the seed and its id alone.
+function misbehaves(index) {
+  return (response, request) => {
+    const { id, stream } = request.json;
+    const roll = random(Math.imul(SEED, 1_000_003) + id * 7 + index);
+    const whole = Buffer.from(stream ? wholeStream(textFor(id)) : JSON.stringify(completion(textFor(id))));
+    const part = whole.subarray(0, roll(whole.length));
+    const faults = [
+      () => response.socket.resetAndDestroy(),
+      () => {},
+      streams(part, "hang"),
+      streams(part, "cut"),
+      streams(part, "end"),
+      () => response.writeHead(200, { "content-length": whole.length + 9, connection: "close" }).end(part),
+      () => response.socket.end("HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\nnonsense\r\n"),
+      () => beginStream(response).end(`${part}\n\ndata: {"error":{"message":"overloaded"}}\n\n`),
+      replies(200, roll.of(["", "{}", "<html>", '{"error":{"code":429}}', "data: [DONE]\n\n"])),
+      fails(roll.of([400, 401, 402, 404, 429, 500, 503]), "no", { "retry-after-ms": roll.of(["1", "-1", "x"]) }),
+    ];
+    (roll(2) ? answers(textFor(id)) : roll.of(faults))(response, request);
+  };
+}
+
+function outcomeOf(reply, id, stream) {
+  assert.ok(reply.complete, `request ${id} was cut`);
+  if (reply.status !== 200) return assert.ok(reply.json.error.message) ?? "error reply";
+  if (stream && reply.events.at(-1).error) return "error event";
+  const choices = (stream ? reply.events : [reply.json]).map((part) => part.choices[0]);
+  assert.equal(choices.map((choice) => (choice.delta ?? choice.message).content ?? "").join(""), textFor(id));
+  assert.equal(choices.at(-1).finish_reason, "stop");
+  return "whole answer";
+}
+
+async function chaos(t, release) {
+  const mocks = await Promise.all([0, 1, 2].map((index) => provider(t, misbehaves(index), { keep: false })));
+  const reasons = "auth billing rate_limit model_not_found overloaded server_error timeout network bad_response".split(
+    " ",
+  );
+  const config = chain(mocks, {
+    guard: { throttle: "2ms", window: "50ms", max_wait: "100ms" },
+    bench: Object.fromEntries(reasons.map((reason) => [reason, { first: "2ms", max: "8ms" }])),
+    timeouts: { first_token: "80ms", idle: "80ms", total: "150ms" },
+  });
+  const gateway = await serve(t, config, { release });
+  const start = { descriptors: gateway.descriptors(), mib: gateway.residentMiB() };
+  const agent = new http.Agent({ keepAlive: true });
+  const counts = {};
+
+  async function ask(id) {
+    const roll = random(SEED + id);
+    const stream = !roll(2);
+    const signal = roll(10) ? undefined : AbortSignal.timeout(roll(8));
+    const fields = { id, stream, text: "x".repeat(roll(20) ? 100 : 200_000) };
+    const reply = await gateway
+      .chat(fields, { "x-session-id": roll(500) }, { agent, signal })
+      .catch((error) => assert.ok(signal?.aborted, error));
+    return signal?.aborted ? "hung up" : outcomeOf(reply, id, stream);
+  }
+
+  let next = 0;
+  await Promise.all(
+    Array.from({ length: AT_ONCE }, async () => {
+      while (next < REQUESTS) {
+        const outcome = await ask(next++);
+        counts[outcome] = (counts[outcome] ?? 0) + 1;
+      }
+    }),
+  );
+  assert.equal(Object.keys(counts).length, 4, JSON.stringify(counts));
+  agent.destroy();
+  for (const mock of mocks) mock.server.closeAllConnections();
+  // The pool finds that its connections have died when it next looks at them.
+  for (const mock of mocks) mock.handler = fails(500, "no", { connection: "close" });
+  await until(async () => (await gateway.chat()) && gateway.descriptors() === start.descriptors, "descriptors return");
+  if (!release) return;
+  await until(() => gateway.residentMiB() < start.mib + 3, "memory returns");
+  console.log(
+    `       ${JSON.stringify(counts)}; ${start.descriptors} descriptors; ${start.mib.toFixed(1)} MiB, then ${gateway.residentMiB().toFixed(1)}`,
+  );
+}
+
+test("under chaos every request ends in a whole answer or an explicit error, and nothing leaks", (t) =>
+  chaos(t, false));
+test("after chaos, descriptors and memory return to where they began", (t) => chaos(t, true));

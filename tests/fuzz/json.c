@@ -1,0 +1,44 @@
+/* The reader, and the splicing that relies on it. */
+#include "core/json.h"
+#include "base/json_write.h"
+#include "dialect/tailor.h"
+#include "fuzz/fuzz.h"
+
+static void descend(spw_span value) {
+    REQUIRE(spw_json_valid(value));
+    struct buffer text = {0};
+    json_unescape(&text, json_inner(value));
+    if (json_is_string(value) && strlen(buffer_text(&text)) == text.len)
+        REQUIRE(spw_json_is(value, buffer_text(&text)));
+    buffer_free(&text);
+    spw_json_integer(value, 0);
+    spw_json_cursor cursor = spw_json_open(value);
+    spw_span key, item;
+    while (spw_json_element(&cursor, &item) || spw_json_member(&cursor, &key, &item)) descend(item);
+}
+
+static void check_splice(const struct body *body) {
+    const struct field_change changes[] = {{"a", SPAN("1")}, {"b", NO_SPAN}};
+    struct splice splice;
+    struct buffer sent = {0};
+    splice_begin(&splice, body->text, NULL);
+    REQUIRE(
+        tailor(&splice, body,
+               &(struct tailoring){.model = SPAN("\"m\""), .changes = changes, .change_count = 2}));
+    for (size_t i = 0; i < splice_piece_count(&splice); i++)
+        buffer_add(&sent, splice_pieces(&splice)[i]);
+    spw_span model, a, b;
+    REQUIRE(JSON_PICK(buffer_span(&sent), {"model", &model}, {"a", &a}, {"b", &b}));
+    REQUIRE(span_is(model, "\"m\"") && span_is(a, "1") && !b.ptr);
+    buffer_free(&sent);
+    splice_free(&splice);
+}
+
+FUZZ(input) {
+    struct body body;
+    char problem[BODY_PROBLEM_SIZE];
+    bool valid = spw_json_valid(input);
+    REQUIRE(JSON_PICK(input, {"a", &body.model}) == (valid && json_is_object(span_trim(input))));
+    if (valid) descend(span_trim(input));
+    if (body_read(input, &body, problem)) check_splice(&body);
+}
