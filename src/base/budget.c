@@ -22,9 +22,12 @@ static bool has_room(const struct claim *claim) {
     const struct budget *budget = claim->budget;
     if (claim->is_body) {
         /* A body grows only if it could finish beside all the half-read ones. So one of them can
-         * always finish, and they cannot deadlock. */
+         * always finish, and they cannot deadlock. A sixteenth is left for buffers that last, such
+         * as those of open streams. */
         size_t share = budget_body_share(budget->limit);
-        return fits(budget->used, claim->step, share) && fits(budget->partial, claim->rest, share);
+        bool can_finish = budget->partial == claim->partial ||
+                          fits(budget->partial, claim->rest, share - budget->limit / 16);
+        return can_finish && fits(budget->used, claim->step, share);
     }
     bool may_lead = !budget->leader || budget->leader == claim;
     return fits(budget->used, claim->step, may_lead ? budget->limit : budget->limit / 8 * 7);

@@ -1,7 +1,6 @@
 #include "net/call.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -22,7 +21,7 @@ spw_headers call_headers(const struct call *call) {
 static void fail(struct call *call, enum call_state state, const char *message) {
     if (call->state != CALL_RUNNING) return;
     call->state = state;
-    if (message != call->error) snprintf(call->error, sizeof call->error, "%s", message);
+    call->error = message;
 }
 
 static void split_head(struct call *call) {
@@ -124,7 +123,7 @@ static bool configure(struct call *call) {
     return add_header(call, "Expect:") && add_header(call, "accept-encoding: identity") &&
            SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(URL, spec->url) &&
            SET(PRIVATE, call) && SET(HTTPHEADER, call->request_headers) && SET(NOSIGNAL, 1L) &&
-           SET(ERRORBUFFER, call->error) && SET(CONNECTTIMEOUT_MS, (long)spec->connect_ms) &&
+           SET(ERRORBUFFER, call->curl_error) && SET(CONNECTTIMEOUT_MS, (long)spec->connect_ms) &&
            SET(TCP_KEEPALIVE, 1L) && SET(SUPPRESS_CONNECT_HEADERS, 1L) &&
            SET(BUFFERSIZE, roomy ? 16384L : 4096L) && SET(HEADERFUNCTION, on_header) &&
            SET(HEADERDATA, call) && SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, call) &&
@@ -138,6 +137,7 @@ struct call *call_start(struct upstream *upstream, const struct call_spec *spec)
     if (!call) return NULL;
     call->upstream = upstream;
     call->spec = *spec;
+    call->error = "";
     list_init(&call->in_progressed);
     list_init(&call->in_leaving);
     upstream->call_count++;
@@ -159,7 +159,7 @@ static bool out_of_descriptors(void) {
 }
 
 void call_finished(struct call *call, CURLcode result) {
-    const char *message = call->error[0] ? call->error : curl_easy_strerror(result);
+    const char *message = call->curl_error[0] ? call->curl_error : curl_easy_strerror(result);
     call_mark_progress(call);
     if (result == CURLE_OK)
         fail(call, CALL_DONE, "");

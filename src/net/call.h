@@ -29,7 +29,8 @@ struct call {
     int status;
     struct buffer head, headers; /* the reply's header lines, and spw_header[] into them */
     bool added, paused;
-    char error[CURL_ERROR_SIZE];
+    const char *error; /* a literal, or `curl_error`, which libcurl may write to at any time */
+    char curl_error[CURL_ERROR_SIZE];
 };
 
 /* Have the call's on_progress run once libcurl has returned. */

@@ -96,6 +96,7 @@ static void await_request(struct conn *conn) {
         .method = "", .peer = conn->peer, .body = {.budget = conn->server->budget}};
     buffer_clear(&conn->head);
     buffer_clear(&conn->headers);
+    buffer_free(&conn->out);
     llhttp_init(&conn->parser, HTTP_REQUEST, &conn->server->parsing);
     conn->parser.data = conn;
     conn->awaited_since_ms = conn_now(conn);

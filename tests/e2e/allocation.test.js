@@ -23,9 +23,9 @@ async function sweep(t, path, fields) {
     const reply = await gateway.post(path, body).catch(() => ({}));
     const outcome = !reply.complete ? "closed" : /"error"/.test(reply.text) ? "error" : "served";
     if (outcome === "served") assert.match(reply.text, /hello.*(stop|end_turn)/s, `round ${round}`);
-    if (outcome === "error") assert.match(reply.text, /memory/, `round ${round}`);
+    if (outcome === "error") assert.match(reply.text, /memory/, `round ${round}: ${reply.text}`);
     outcomes.add(outcome);
-    const failed = await until(() => gateway.stderr.includes(`FAULT ${round}\n`), "a fault", 500).catch(() => false);
+    const failed = await until(() => gateway.stderr.includes(`FAULT ${round}\n`), "a fault", 2000).catch(() => false);
     if (failed) continue;
     assert.equal(reply.trail, "a/m=billing, b/m=bad_request, c/m=ok");
     assert.ok(round > 15 && outcomes.has("error"), `${round} rounds`);

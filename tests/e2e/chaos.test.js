@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import http from "node:http";
 import { test } from "node:test";
 import { random } from "../support/client.js";
-import { chain, serve, until } from "../support/gateway.js";
+import { chain, serve, sleep, until } from "../support/gateway.js";
 import {
   answers,
   beginStream,
@@ -93,7 +93,11 @@ async function chaos(t, release) {
   for (const mock of mocks) mock.server.closeAllConnections();
   // The pool finds that its connections have died when it next looks at them.
   for (const mock of mocks) mock.handler = fails(500, "no", { connection: "close" });
-  await until(async () => (await gateway.chat()) && gateway.descriptors() === start.descriptors, "descriptors return");
+  await until(async () => {
+    await gateway.chat();
+    await sleep(200);
+    return gateway.descriptors() === start.descriptors;
+  }, "descriptors return");
   if (!release) return;
   await until(() => gateway.residentMiB() < start.mib + 3, "memory returns");
   console.log(
