@@ -46,7 +46,7 @@ add_library(spillway::spillway ALIAS spillway_static)
 add_library(spillway::shared ALIAS spillway_shared)
 
 # Bytes in, bytes out: like core, this needs libc alone.
-file(GLOB dialect_sources CONFIGURE_DEPENDS src/base/*.c src/dialect/*.c)
+file(GLOB_RECURSE dialect_sources CONFIGURE_DEPENDS src/base/*.c src/dialect/*.c)
 add_library(spillway_dialect STATIC EXCLUDE_FROM_ALL ${dialect_sources})
 target_include_directories(spillway_dialect PUBLIC src)
 target_link_libraries(spillway_dialect PUBLIC spillway_static)

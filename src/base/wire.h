@@ -46,11 +46,30 @@ struct field_change {
     spw_span value; /* JSON; absent to drop the field */
 };
 
+/* What a provider demands beyond its dialect. The bits are in the order of the names. */
+enum quirk {
+    QUIRK_MAX_TOKENS = 1 << 0,
+    QUIRK_MAX_COMPLETION_TOKENS = 1 << 1,
+    QUIRK_NO_DEVELOPER_ROLE = 1 << 2,
+    QUIRK_NO_STORE = 1 << 3,
+    QUIRK_NO_SAMPLING = 1 << 4,
+    QUIRK_SHORT_CALL_IDS = 1 << 5,
+    QUIRK_NINE_CHAR_CALL_IDS = 1 << 6,
+    QUIRK_THOUGHT_SIGNATURES = 1 << 7,
+    QUIRK_REASONING_CONTENT = 1 << 8,
+    QUIRK_PLAIN_MESSAGES = 1 << 9,
+    QUIRK_ADAPTIVE_THINKING = 1 << 10
+};
+#define QUIRK_NAMES                                                                                \
+    "max_tokens|max_completion_tokens|no_developer_role|no_store|no_sampling|short_call_ids|"      \
+    "nine_char_call_ids|thought_signatures|reasoning_content|plain_messages|adaptive_thinking"
+
 /* How a request is fitted to one target. */
 struct tailoring {
     spw_span model; /* a JSON string */
     const struct field_change *changes;
     size_t change_count;
+    unsigned quirks;
 };
 
 #endif

@@ -33,7 +33,8 @@ struct provider {
     struct header *headers;
     size_t header_count;
     const char *ca_file;
-    bool on_loopback;
+    bool on_loopback, has_own_quirks;
+    unsigned quirks;
     struct timeouts timeouts;
     const struct provider *next;
 };

@@ -18,6 +18,10 @@ const struct provider *find_provider(struct document *d, const struct node *at, 
 int read_base_url(struct document *d, const struct node *at, const char *url,
                   struct provider *provider);
 
+/* Those of the provider's entry, or else of its preset. */
+unsigned usual_quirks(const struct provider *provider, const char *model);
+unsigned read_quirks(struct document *d, const struct node *node, unsigned otherwise);
+
 /* A key, which joins the config's secrets. */
 const char *read_key(struct document *d, const struct node *node, struct config *config);
 void add_secret(struct config *config, spw_span text);

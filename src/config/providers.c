@@ -192,11 +192,14 @@ static const struct provider *add_provider(struct document *d, const struct node
                            .timeouts = config->timeouts,
                            .next = config->providers};
     config->providers = p;
-    expect_fields(d, node, "base_url|dialect|api_key|auth|api_version|headers|ca_file|timeouts");
+    expect_fields(d, node,
+                  "base_url|dialect|api_key|auth|api_version|headers|ca_file|timeouts|quirks");
     read_endpoints(d, at, node, preset, p);
     read_query(d, node_field(node, "api_version"), p, config);
     read_headers(d, node_field(node, "headers"), p, config);
     read_provider_timeouts(d, node_field(node, "timeouts"), &p->timeouts);
+    p->has_own_quirks = node_field(node, "quirks") != NULL;
+    p->quirks = read_quirks(d, node_field(node, "quirks"), 0);
     p->ca_file = read_ca_file(d, node_field(node, "ca_file"));
 
     bool azure = strstr(p->base_url, ".azure.com") || strstr(p->query, "api-version=");

@@ -35,7 +35,7 @@ static bool read_link(struct document *d, const struct node *node, struct link *
     const struct node *at = node;
     spw_span provider, model;
     if (node->kind == NODE_MAP) {
-        expect_fields(d, node, "provider|model|context_window|set|drop");
+        expect_fields(d, node, "provider|model|context_window|set|drop|quirks");
         at = node_field(node, "provider") ? node_field(node, "provider") : node;
         provider = span_of(read_text(d, node_field(node, "provider"), ""));
         model = span_of(read_text(d, node_field(node, "model"), ""));
@@ -64,6 +64,8 @@ static bool read_link(struct document *d, const struct node *node, struct link *
     struct buffer quoted = {0};
     json_put_span(&quoted, NULL, model);
     link->tailoring.model = span_of(arena_adopt(d->arena, &quoted));
+    link->tailoring.quirks =
+        read_quirks(d, node_field(node, "quirks"), usual_quirks(link->provider, link->model));
     read_changes(d, node, &link->tailoring);
     return document_ok(d);
 }

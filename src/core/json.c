@@ -132,7 +132,10 @@ static bool advance(spw_json_cursor *c, char closer) {
 static bool yield_value(spw_json_cursor *c, spw_span *value) {
     char first = peek(c);
     const char *start = c->at;
-    if (!(first == '"' ? scan_string(c) : scan_value(c, SPW_JSON_MAX_DEPTH - 1))) return false;
+    if (start == c->checked.ptr)
+        c->at += c->checked.len;
+    else if (!(first == '"' ? scan_string(c) : scan_value(c, SPW_JSON_MAX_DEPTH - 1)))
+        return false;
     *value = span_between(start, c->at);
     return true;
 }
@@ -143,6 +146,17 @@ bool spw_json_member(spw_json_cursor *cursor, spw_span *key, spw_span *value) {
 
 bool spw_json_element(spw_json_cursor *cursor, spw_span *value) {
     return advance(cursor, ']') && yield_value(cursor, value);
+}
+
+bool spw_json_enter(spw_json_cursor *cursor, spw_json_cursor *inner) {
+    if (!advance(cursor, ']')) return false;
+    *inner = spw_json_open(span_between(cursor->at, cursor->end));
+    return true;
+}
+
+bool spw_json_leave(spw_json_cursor *cursor, const spw_json_cursor *inner) {
+    cursor->at = inner->at;
+    return !inner->problem || fail(cursor, inner->problem);
 }
 
 bool spw_json_close(spw_json_cursor *cursor) {
@@ -165,8 +179,7 @@ static void fill_fields(spw_json_cursor *object, const spw_json_field *fields, s
     spw_span key, value;
     while (spw_json_member(object, &key, &value)) {
         for (size_t i = 0; i < count; i++) {
-            bool may_match = key.ptr[1] == fields[i].name[0] || key.ptr[1] == '\\';
-            if (!may_match || !spw_json_is(key, fields[i].name)) continue;
+            if (!json_key_is(key, fields[i].name)) continue;
             *fields[i].value = json_is_null(value) ? NO_SPAN : value;
             break;
         }
@@ -190,9 +203,8 @@ bool spw_json_pick_next(spw_json_cursor *cursor, spw_span *element, const spw_js
     const char *start = cursor->at;
     spw_json_cursor object = spw_json_open(span_between(start, cursor->end));
     fill_fields(&object, fields, count);
-    cursor->at = object.at;
     *element = span_between(start, object.at);
-    return !object.problem || fail(cursor, object.problem);
+    return spw_json_leave(cursor, &object);
 }
 
 spw_span spw_json_get(spw_span object, const char *name) {

@@ -15,6 +15,8 @@ typedef struct {
     const char *problem; /* NULL, or what is wrong at `at` */
     char closer;         /* 0 once there is nothing more to read */
     bool started;
+    spw_span
+        checked; /* a value inside it that is known to be valid, and so is skipped; or absent */
 } spw_json_cursor;
 
 typedef struct {
@@ -26,6 +28,10 @@ typedef struct {
 spw_json_cursor spw_json_open(spw_span text);
 bool spw_json_member(spw_json_cursor *cursor, spw_span *key, spw_span *value);
 bool spw_json_element(spw_json_cursor *cursor, spw_span *value);
+/* Opens the next element as `inner`, so that it is read once. If it is an object or an array, read
+ * all of it and then call spw_json_leave. If not, `cursor` cannot go on. */
+bool spw_json_enter(spw_json_cursor *cursor, spw_json_cursor *inner);
+bool spw_json_leave(spw_json_cursor *cursor, const spw_json_cursor *inner);
 /* After the last member or element: whether the whole text was valid. */
 bool spw_json_close(spw_json_cursor *cursor);
 bool spw_json_valid(spw_span text);
@@ -64,6 +70,10 @@ static inline spw_span json_inner(spw_span v) {
 bool spw_json_filled(spw_span value);
 /* Whether `value` is a string that unescapes to `text`. */
 bool spw_json_is(spw_span value, const char *text);
+/* The same, quicker, for a key. */
+static inline bool json_key_is(spw_span key, const char *name) {
+    return (key.ptr[1] == name[0] || key.ptr[1] == '\\') && spw_json_is(key, name);
+}
 /* The whole part of a number written without an exponent, saturated; else `otherwise`. */
 int64_t spw_json_integer(spw_span value, int64_t otherwise);
 /* Unescape as much of `*inner` as fits in `size` bytes, and advance it. A lone surrogate becomes

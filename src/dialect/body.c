@@ -1,7 +1,5 @@
 #include "dialect/body.h"
 
-#include "core/json.h"
-
 #include <stdio.h>
 
 static bool refuse(char *problem, const char *cause) {
@@ -17,6 +15,7 @@ bool body_read(spw_span text, struct body *body, char problem[BODY_PROBLEM_SIZE]
     spw_json_cursor members = spw_json_open(text);
     spw_span key, value, stream = NO_SPAN;
     while (spw_json_member(&members, &key, &value)) {
+        if (value.len > body->longest.len) body->longest = value;
         spw_span *field = spw_json_is(key, "model")    ? &body->model
                           : spw_json_is(key, "stream") ? &stream
                                                        : NULL;
@@ -38,4 +37,17 @@ bool body_read(spw_span text, struct body *body, char problem[BODY_PROBLEM_SIZE]
     if (stream.ptr && !body->stream && !json_is_false(stream) && !json_is_null(stream))
         return refuse(problem, "`stream` must be true or false");
     return true;
+}
+
+spw_json_cursor body_members(const struct body *body) {
+    spw_json_cursor members = spw_json_open(body->text);
+    members.checked = body->longest;
+    return members;
+}
+
+spw_span body_field(const struct body *body, const char *name) {
+    spw_json_cursor members = body_members(body);
+    for (spw_span key, value; spw_json_member(&members, &key, &value);)
+        if (json_key_is(key, name)) return json_is_null(value) ? NO_SPAN : value;
+    return NO_SPAN;
 }

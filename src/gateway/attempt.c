@@ -3,6 +3,8 @@
 #include "gateway/redact.h"
 #include "gateway/request.h"
 
+#include <stdlib.h>
+
 #define MAX_ERROR_BYTES ((size_t)65536)
 #define ERROR_BODY_MS 5000 /* an error's status is known already, so its body gets little time */
 #define MAX_UNREAD ((size_t)131072)
@@ -66,12 +68,11 @@ static void judge_whole(struct request *r) {
     if (signal.shape != endpoint_shape(attempt->endpoint)) {
         attempt_fail(r, SPW_REASON_BAD_RESPONSE, "the reply is not an answer of %s",
                      endpoint_path(attempt->endpoint));
-    } else if (r->body.stream) {
-        attempt_fail(r, SPW_REASON_BAD_RESPONSE, "the reply is not a stream");
-    } else {
-        usage_read(&attempt->usage, endpoint_dialect(attempt->endpoint), signal.usage);
-        attempt_succeed(r);
+        return;
     }
+    usage_read(&attempt->usage, endpoint_dialect(attempt->endpoint), signal.usage);
+    if (r->body.stream || attempt->endpoint != r->endpoint) convert_whole(r);
+    attempt_succeed(r);
 }
 
 /* Content types are often wrong, so the first bytes decide. */
@@ -227,6 +228,9 @@ void attempt_end(struct request *r) {
     attempt->call = NULL;
     splice_free(&attempt->splice);
     buffer_free(&attempt->in);
+    if (attempt->completion) completion_free(attempt->completion);
+    free(attempt->completion);
+    attempt->completion = NULL;
     claim_end(&r->claim);
     r->starved_since_ms = NEVER;
 }

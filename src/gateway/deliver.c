@@ -65,6 +65,9 @@ static void answer_head(struct request *r, const char *usual_type) {
             continue;
         conn_header(r->conn, name, value);
     }
+    if (attempt->dropped.len)
+        conn_header(r->conn, SPAN("x-spillway-dropped"),
+                    (spw_span){attempt->dropped.text, attempt->dropped.len});
     deliver_own_headers(r, attempt->link);
 }
 
@@ -84,7 +87,15 @@ void deliver_commit(struct request *r) {
     r->committed = true;
     r->keep_alive_ms = NEVER;
     request_free_body(r);
-    if (r->head_sent) return;
+    if (r->head_sent) {
+        /* The head has left without the header, so a comment names what was dropped. */
+        struct buffer comment = {0};
+        if (r->attempt.dropped.len)
+            buffer_printf(&comment, ": x-spillway-dropped: %s\n\n", r->attempt.dropped.text);
+        if (comment.len) conn_send(r->conn, buffer_span(&comment), false);
+        buffer_free(&comment);
+        return;
+    }
     answer_head(r, "text/event-stream");
     end_stream_head(r);
 }
@@ -118,7 +129,7 @@ bool deliver_events(struct request *r, bool last) {
 void deliver_keep_alive(struct request *r) {
     if (request_now(r) >= r->keep_alive_ms) {
         deliver_stream_head(r);
-        if (!conn_is_backed_up(r->conn)) conn_send(r->conn, SPAN(": keep-alive\n\n"), false);
+        if (!conn_is_backed_up(r->conn)) conn_send(r->conn, SPAN(KEEP_ALIVE_COMMENT), false);
         r->keep_alive_ms =
             request_now(r) + ms_min(request_config(r)->timeouts.keep_alive_ms, MAX_COMMENT_GAP_MS);
     }

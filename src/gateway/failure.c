@@ -87,6 +87,14 @@ static void log_failure(struct request *r, int status, const char *text) {
         journal_add(r->gateway->journal, EVENT_FAILURE, subject, "replied %d: %s", status, text);
 }
 
+/* The path of the field that a translation could not read, or NULL. */
+static const char *malformed_field(const struct request *r) {
+    for (size_t i = 0; r->translation && i < DIALECT_COUNT; i++)
+        if (r->translation->drafts[i].report.param[0])
+            return r->translation->drafts[i].report.param;
+    return NULL;
+}
+
 static enum outcome exhaustion(struct request *r, spw_move move) {
     bool tripped = move.cause == SPW_BREAKER_TRIPPED;
     int status = status_of_walk(r, move);
@@ -102,12 +110,15 @@ static enum outcome exhaustion(struct request *r, spw_move move) {
         explain_link(r, link, &targets, &message, &brief);
     buffer_putc(&targets, ']');
 
-    const char *code = status < 429 ? "unsupported_request"
-                       : tripped    ? "breaker_tripped"
-                                    : "chain_exhausted";
+    const char *param = status == 400 ? malformed_field(r) : NULL;
+    const char *code = param          ? "invalid_request"
+                       : status < 429 ? "unsupported_request"
+                       : tripped      ? "breaker_tripped"
+                                      : "chain_exhausted";
     prepare(r, status,
             &(struct api_error){.code = code,
                                 .message = buffer_span(&message),
+                                .param = param,
                                 .targets = targets.failed ? NO_SPAN : buffer_span(&targets)});
     if (status >= 429)
         r->failure.retry_after_s =

@@ -1,4 +1,3 @@
-#include "dialect/tailor.h"
 #include "gateway/request.h"
 
 /* All other headers of a client stay here: any of them might hold its key. */
@@ -8,21 +7,6 @@
 #define FORWARDED_TO_MESSAGES "anthropic-version|anthropic-beta"
 #define FORWARDED_TO_OPENAI "openai-beta"
 #define KEY_PARAMETERS "key|api-key|api_key|apikey|access_token"
-
-spw_fit outbound_fit(void *request, int link) {
-    struct request *r = request;
-    const struct link *first = request_link(r, 0), *asked = request_link(r, link);
-    if (!asked->provider->urls[r->endpoint] ||
-        (r->endpoint == ENDPOINT_COUNT_TOKENS &&
-         request_now(r) < r->route->targets[link]->lacks_count_until_ms))
-        return record_unfit(r, link, "it has no %s", endpoint_path(r->endpoint));
-    if (r->endpoint == ENDPOINT_EMBEDDINGS && !r->route->config->mix_embeddings &&
-        strcmp(asked->model, first->model) != 0)
-        return record_unfit(r, link,
-                            "its vectors would not mix with those of %s (see mix_embeddings)",
-                            first->model);
-    return SPW_FITS;
-}
 
 static bool has_parameter(spw_span query, spw_span name) {
     while (query.len) {
@@ -108,11 +92,8 @@ static void write_headers(struct buffer *out, const struct request *r,
 
 bool outbound_call(struct request *r, struct call_spec spec) {
     struct attempt *attempt = &r->attempt;
-    const struct link *link = request_link(r, attempt->link);
-    const struct provider *provider = link->provider;
-    attempt->endpoint = r->endpoint;
-    splice_begin(&attempt->splice, r->body.text, &r->gateway->budget);
-    if (!tailor(&attempt->splice, &r->body, &link->tailoring)) return false;
+    const struct provider *provider = request_link(r, attempt->link)->provider;
+    if (!fit_body(r)) return false;
 
     struct buffer url = {0}, headers = {0};
     write_url(&url, r, provider);

@@ -212,6 +212,14 @@ void record_result(struct request *r) {
     target->latest_failure = r->shown_cause;
 }
 
+void record_unsealing(struct request *r) {
+    int link = r->attempt.link;
+    r->route->targets[link]->counts.attempts[SPW_REASON_BAD_REQUEST]++;
+    journal_add(r->gateway->journal, EVENT_FAILOVER, subject_of(r, link),
+                "%s refused another provider's reasoning; trying it again without",
+                request_link(r, link)->label);
+}
+
 static void name_client(struct request *r) {
     struct gateway *gateway = r->gateway;
     const struct http_request *http = conn_request(r->conn);

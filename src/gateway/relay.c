@@ -9,10 +9,14 @@ static void judge_error_event(struct request *r, spw_span data, struct buffer *j
     attempt_judge_error(r, data);
 }
 
-static void pass_on(struct request *r, spw_span frame, const spw_signal *signal) {
+static void pass_on(struct request *r, spw_span frame, spw_sse_event event,
+                    const spw_signal *signal) {
     struct attempt *attempt = &r->attempt;
     usage_read(&attempt->usage, endpoint_dialect(attempt->endpoint), signal->usage);
-    buffer_add(&r->out, frame);
+    if (attempt->endpoint == r->endpoint)
+        buffer_add(&r->out, frame);
+    else
+        convert_event(r, event, signal);
     attempt->has_last = signal->last;
     if (signal->last) attempt_succeed(r);
     if (!attempt->has_content && (signal->content || signal->finished)) record_content(r);
@@ -44,8 +48,9 @@ static void take_event(struct request *r, spw_span frame, bool is_cut) {
     else if (signal.last && !spw_progress_finished(&attempt->progress))
         attempt_fail(r, SPW_REASON_BAD_RESPONSE, "the stream ended without a finish");
     else if (!is_cut || event.data.ptr) {
-        pass_on(r, frame, &signal);
-        if (is_cut) buffer_puts(&r->out, span_ends_nocase(frame, "\n") ? "\n" : "\n\n");
+        pass_on(r, frame, event, &signal);
+        if (is_cut && attempt->endpoint == r->endpoint)
+            buffer_puts(&r->out, span_ends_nocase(frame, "\n") ? "\n" : "\n\n");
     }
     buffer_free(&joined);
 }
@@ -79,6 +84,10 @@ void relay_events(struct request *r, bool at_end) {
 void relay_finish(struct request *r) {
     struct attempt *attempt = &r->attempt;
     attempt->judgement.reason = SPW_REASON_OK;
+    if (attempt->endpoint != r->endpoint) {
+        convert_end(r);
+        return;
+    }
     /* Anthropic's SDKs wait for this event before they call a message whole. */
     if (!attempt->has_last && attempt->endpoint == ENDPOINT_MESSAGES)
         buffer_puts(&r->out, "event: message_stop\ndata: {\"type\":\"message_stop\"}\n\n");

@@ -37,7 +37,7 @@ static enum flow fail(struct request *r, enum outcome outcome) {
 static enum flow succeed(struct request *r) {
     record_outcome(r, OUTCOME_OK);
     if (!r->body.stream) {
-        deliver_whole(r, &r->attempt.in);
+        deliver_whole(r, r->attempt.completion ? &r->out : &r->attempt.in);
         return DONE;
     }
     deliver_commit(r);
@@ -60,9 +60,16 @@ static enum flow step_attempt(struct request *r) {
     if (attempt->state == ATTEMPT_RUNNING) return PARK;
     if (attempt->state == ATTEMPT_LOCAL_FAULT)
         return fail(r, failure_of_our_own(r, attempt->judgement.message));
+    if (fit_learn_from_refusal(r)) {
+        record_unsealing(r);
+        attempt_end(r);
+        buffer_free(&r->out);
+        attempt_begin(r, attempt->link, attempt->key);
+        return MORE;
+    }
     if (lacks_count_tokens(r)) {
         r->route->targets[attempt->link]->lacks_count_until_ms = request_now(r) + LACKS_COUNT_MS;
-        outbound_fit(r, attempt->link);
+        fit_link(r, attempt->link);
         spw_walk_decline(&r->walk);
     } else {
         record_result(r);
@@ -88,6 +95,8 @@ static enum flow step_choose(struct request *r) {
         return request_is_starved(r) ? fail(r, failure_of_our_own(r, NO_ROOM)) : PARK;
     case SPW_MOVE_FAIL: break;
     }
+    if (move.cause == SPW_NOTHING_FITS && r->lacked_room)
+        return fail(r, failure_of_our_own(r, NO_ROOM));
     return fail(r, failure_of_walk(r, move));
 }
 
@@ -95,7 +104,8 @@ void request_free_body(struct request *r) {
     if (r->attempt.call) call_forget_body(r->attempt.call);
     splice_free(&r->attempt.splice);
     buffer_free(&conn_request(r->conn)->body);
-    r->body.text = r->body.model = NO_SPAN;
+    if (r->translation) translation_free_drafts(r->translation);
+    r->body = (struct body){.stream = r->body.stream};
 }
 
 static void on_closed(uv_handle_t *timer) {
@@ -112,6 +122,8 @@ static void request_end(struct request *r) {
     buffer_free(&r->out);
     buffer_free(&r->failure.body);
     buffer_free(&r->kept.body);
+    if (r->translation) translation_free(r->translation);
+    free(r->translation);
     free(r->causes);
     r->gateway->in_flight--;
     uv_close((uv_handle_t *)&r->timer, on_closed);
@@ -205,7 +217,7 @@ static void start(struct request *r) {
     r->timer.data = r;
     claim_init(&r->claim, &gateway->budget, on_room);
 
-    spw_request request = {.fingerprint = fingerprint, .fit = outbound_fit, .context = r};
+    spw_request request = {.fingerprint = fingerprint, .fit = fit_link, .context = r};
     access_identify(gateway, http, &request);
     spw_walk_begin(&r->walk, &r->route->core, &request, request_now(r));
     request_run(r);

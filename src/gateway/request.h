@@ -1,6 +1,7 @@
 /* One routed request, and the parts that carry it out:
  *   request.c   its steps, as core's walk directs     attempt.c   one call to a provider
- *   outbound.c  what that call sends                  relay.c     the events of its stream
+ *   fit.c       the body that a target gets           outbound.c  the URL and headers
+ *   relay.c     the events of a stream                convert.c   an answer in another dialect
  *   deliver.c   an answer, to the client              failure.c   an error, to the client
  *   record.c    the log, counts and causes */
 #ifndef SPILLWAY_GATEWAY_REQUEST_H
@@ -9,12 +10,14 @@
 #include "core/answer.h"
 #include "core/millis.h"
 #include "core/sse.h"
-#include "dialect/body.h"
+#include "dialect/completion.h"
 #include "dialect/splice.h"
+#include "dialect/translation.h"
 #include "gateway/state.h"
 
 #define NEVER INT64_MAX
 #define NO_ROOM "the gateway is at its memory limit (limits.memory); try again shortly"
+#define KEEP_ALIVE_COMMENT ": keep-alive\n\n"
 #define NO_MEMORY "the gateway is out of memory"
 
 enum reply_form { FORM_UNKNOWN, FORM_ERROR, FORM_WHOLE, FORM_EVENTS };
@@ -30,6 +33,7 @@ struct attempt {
     int link, key;
     enum endpoint endpoint; /* the provider's, which may not be the client's */
     struct splice splice;
+    struct dropped dropped;
     int64_t started_ms, heard_ms, content_ms;
 
     enum reply_form form;
@@ -37,6 +41,7 @@ struct attempt {
     spw_sse_scanner scanner;
     spw_progress progress;
     struct usage usage;
+    struct completion *completion; /* NULL unless the answer is being converted */
     bool paused, oversized, has_content, has_last;
 
     enum attempt_state state;
@@ -54,6 +59,9 @@ struct request {
     enum endpoint endpoint;
     struct body body; /* its spans end with request_free_body */
     char id[REQUEST_ID_SIZE];
+    struct translation *translation; /* NULL until a target needs one */
+    bool lacked_room;                /* for a translation */
+    uint32_t unsealed_links;         /* a bit for each that has had its second try */
 
     enum flow (*step)(struct request *);
     uv_timer_t timer;
@@ -114,7 +122,11 @@ void attempt_fail(struct request *r, spw_reason reason, const char *format, ...)
 void attempt_fail_locally(struct request *r, const char *message);
 
 /* For core: whether the request can be put to this link. */
-spw_fit outbound_fit(void *request, int link);
+spw_fit fit_link(void *request, int link);
+/* Set the attempt's endpoint, splice and dropped fields. False if there is no memory. */
+bool fit_body(struct request *r);
+/* Whether the attempt failed on a seal that a second try will leave out. */
+bool fit_learn_from_refusal(struct request *r);
 /* Start the attempt's call. False if there is no memory. */
 bool outbound_call(struct request *r, struct call_spec spec);
 
@@ -122,6 +134,11 @@ bool outbound_call(struct request *r, struct call_spec spec);
 void relay_events(struct request *r, bool at_end);
 /* The answer is finished, so the attempt is a success however its stream ended. */
 void relay_finish(struct request *r);
+
+/* These write to `out`, and fail the attempt if they cannot. */
+void convert_event(struct request *r, spw_sse_event event, const spw_signal *signal);
+void convert_end(struct request *r);
+void convert_whole(struct request *r);
 
 /* Spillway's own headers. `link` is the one that answered, or -1. */
 void deliver_own_headers(struct request *r, int link);
@@ -145,6 +162,7 @@ void record_move(struct request *r, spw_move move);
 void record_content(struct request *r);
 /* Report the attempt to core, and keep what it teaches. */
 void record_result(struct request *r);
+void record_unsealing(struct request *r);
 /* Say why a link cannot take the request. Returns SPW_UNFIT. */
 spw_fit record_unfit(struct request *r, int link, const char *format, ...) PRINTF_LIKE(3, 4);
 void record_outcome(struct request *r, enum outcome outcome);

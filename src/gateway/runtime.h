@@ -9,6 +9,7 @@
 #define LATENCY_BOUNDS_MS                                                                          \
     { 100, 250, 500, 1000, 2500, 5000, 10000, 30000, 60000, 120000 }
 #define LATENCY_BUCKETS 10
+#define REFUSED_SEALS 64
 
 /* How an attempt ended, with the provider's own words. */
 struct cause {
@@ -40,6 +41,7 @@ struct target {
     struct cause latest_failure;
     struct rejection *rejections[SPW_MAX_REJECTIONS]; /* slot for slot with core's */
     int64_t lacks_count_until_ms;                     /* it was found not to count tokens */
+    uint64_t refused_seals[REFUSED_SEALS], refused_seal_count; /* a ring of hashes: see seals.h */
     struct cause causes[]; /* behind core's health, then behind each key's */
 };
 

@@ -37,3 +37,5 @@ async function sweep(t, path, fields) {
 test("a whole request with a failover survives the failure of any allocation", (t) =>
   sweep(t, "/v1/chat/completions", {}));
 test("so does a streamed one", (t) => sweep(t, "/v1/chat/completions", { stream: true }));
+test("so does a translated one", (t) => sweep(t, "/v1/messages", {}));
+test("so does a translated stream", (t) => sweep(t, "/v1/messages", { stream: true }));

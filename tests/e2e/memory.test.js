@@ -111,3 +111,13 @@ test("at the ceiling a body waits, then gets 503 with Retry-After", async (t) =>
   replies(200, completion("hi"))(held[0]);
   assert.equal((await first).status, 200);
 });
+
+test("translations count against the ceiling, and 100 of 3 MB are all served", async (t) => {
+  const gateway = await setUp(t, [(response) => setTimeout(replies(200, completion("hi")), 50, response)]);
+  const body = Buffer.from(JSON.stringify({ model: "main", input: "x".repeat(3e6) }));
+  const all = await Promise.all(Array.from({ length: 100 }, () => gateway.post("/v1/responses", body)));
+  assert.deepEqual(new Set(all.map((reply) => reply.status)), new Set([200]));
+  const crumbs = { model: "main", messages: Array(800_000).fill({ role: "user", content: "a" }) };
+  assert.match((await gateway.post("/v1/messages", crumbs)).json.error.message, /limits\.memory/);
+  assertUnderCeiling(gateway, "100 translated bodies");
+});

@@ -22,9 +22,8 @@ static void check_splice(const struct body *body) {
     struct splice splice;
     struct buffer sent = {0};
     splice_begin(&splice, body->text, NULL);
-    REQUIRE(
-        tailor(&splice, body,
-               &(struct tailoring){.model = SPAN("\"m\""), .changes = changes, .change_count = 2}));
+    REQUIRE(tailor(&splice, body,
+                   &(struct fitting){.tailoring = {SPAN("\"m\""), changes, COUNT_OF(changes)}}));
     for (size_t i = 0; i < splice_piece_count(&splice); i++)
         buffer_add(&sent, splice_pieces(&splice)[i]);
     spw_span model, a, b;

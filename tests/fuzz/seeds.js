@@ -1,4 +1,5 @@
 // Where each fuzz target starts. An input that once broke a target belongs here too.
+import { asking, dialects, saying } from "../support/dialects/index.js";
 import { wholeStream } from "../support/provider.js";
 
 const streams = [
@@ -7,7 +8,60 @@ const streams = [
   'data: {"type":"response.completed","response":{"status":"failed","usage":{}}}\n\nerror: {"code":500}\n\n',
 ];
 
+const calls = ["f", "n__g"].map((name) => ({ id: "a.1", name, args: { input: "é\n" } }));
+const answer = saying({ reasoning: "hm", text: "a", calls });
+const prompt = asking({
+  system: "s",
+  parts: [
+    ...[{ text: "a" }, { image: "data:image/png;base64,AA" }, { pdf: "AA" }].map((part) => ({ role: "user", ...part })),
+    ...calls.map((call) => ({ role: "assistant", call })),
+    { role: "user", result: { id: "a.1", text: "r" } },
+  ],
+  tools: [{ name: "f", description: "d", schema: { properties: {} } }],
+  choice: "f",
+  temperature: 2,
+  schema: {},
+});
+const sealed = (make) => ["~spillway:ta", "~spillway:eb", "~spillway:rc", "own", "own2"].map(make);
+const requests = [
+  ...Object.values(dialects).map((dialect) => dialect.write(prompt)),
+  {
+    thinking: { type: "enabled", budget_tokens: 2000 },
+    output_config: { effort: "low" },
+    messages: [
+      { role: "assistant", content: sealed((signature) => ({ type: "thinking", thinking: "t", signature })) },
+      { role: "user", content: [{ type: "tool_result", tool_use_id: "a", content: [{ type: "text", text: " " }] }] },
+    ],
+  },
+  {
+    reasoning: { effort: "low" },
+    tools: [{ type: "namespace", name: "n", tools: [{ type: "custom", name: "f", format: { definition: "g" } }] }],
+    input: [
+      ...sealed((encrypted_content) => ({ type: "reasoning", summary: [{ text: "t" }], encrypted_content })),
+      { type: "custom_tool_call", id: "i", call_id: "c", name: "f", namespace: "n", input: "x" },
+    ],
+  },
+  {
+    store: true,
+    stop: "x",
+    max_tokens: 1,
+    messages: [
+      { role: "developer", content: "a" },
+      { role: "assistant", reasoning_content: "r" },
+    ],
+  },
+];
+
 export default {
+  request: requests.map((request) => JSON.stringify({ model: "x", ...request })),
+  answer: Object.values(dialects).flatMap((dialect) => [
+    JSON.stringify(dialect.whole(answer, {}, {})),
+    dialect
+      .events(answer, { json: {} }, {})
+      .join("")
+      .match(/(?<=^data: ).*/gm)
+      .join("\n"),
+  ]),
   json: [
     '{"b":0, "model":"x\\ud83d\\ude00é語", "a":[1.5e-3,true,null,{"c":"\\n\\\\"}], "stream":false}',
     `"${"abc\\n".repeat(40)}"`,

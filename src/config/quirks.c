@@ -1,0 +1,48 @@
+/* What the presets' providers demand of a request, and the `quirks` key that overrides it. */
+#include "config/loader.h"
+
+#define NO_OPENAI_EXTRAS (QUIRK_NO_DEVELOPER_ROLE | QUIRK_NO_STORE)
+#define OPENAI (QUIRK_MAX_COMPLETION_TOKENS | QUIRK_SHORT_CALL_IDS)
+
+/* The first row that matches decides. `models` lists parts of a model's name; NULL is any model. */
+static const struct {
+    const char *provider, *models;
+    unsigned quirks;
+} usual[] = {
+    {"anthropic", "claude-3|-4-0|-4-1|-4-2025|-4-5|-4-6", 0},
+    {"anthropic", NULL, QUIRK_ADAPTIVE_THINKING | QUIRK_NO_SAMPLING},
+    {"azure", NULL, OPENAI},
+    {"cerebras", NULL, NO_OPENAI_EXTRAS | QUIRK_PLAIN_MESSAGES},
+    {"deepseek", NULL, NO_OPENAI_EXTRAS | QUIRK_MAX_TOKENS | QUIRK_REASONING_CONTENT},
+    {"gemini", NULL, QUIRK_NO_STORE | QUIRK_THOUGHT_SIGNATURES},
+    {"groq", NULL, QUIRK_PLAIN_MESSAGES},
+    {"mistral", NULL,
+     NO_OPENAI_EXTRAS | QUIRK_MAX_TOKENS | QUIRK_NINE_CHAR_CALL_IDS | QUIRK_PLAIN_MESSAGES},
+    {"moonshot", NULL, NO_OPENAI_EXTRAS | QUIRK_MAX_TOKENS | QUIRK_REASONING_CONTENT},
+    {"openai", NULL, OPENAI},
+    {"xai", NULL, NO_OPENAI_EXTRAS},
+    {"zai", NULL, NO_OPENAI_EXTRAS},
+};
+
+static bool names_one_of(const char *model, const char *parts) {
+    for (spw_span rest = span_of(parts); rest.len;)
+        if (span_find(span_of(model), span_cut(&rest, '|'))) return true;
+    return parts == NULL;
+}
+
+unsigned usual_quirks(const struct provider *provider, const char *model) {
+    if (provider->has_own_quirks) return provider->quirks;
+    for (size_t i = 0; i < COUNT_OF(usual); i++)
+        if (strcmp(usual[i].provider, provider->name) == 0 && names_one_of(model, usual[i].models))
+            return usual[i].quirks;
+    return 0;
+}
+
+unsigned read_quirks(struct document *d, const struct node *node, unsigned otherwise) {
+    unsigned quirks = 0;
+    for (size_t i = 0; i < node_item_count(node); i++)
+        quirks |= 1U << read_choice(d, node_item(node, i), QUIRK_NAMES, 0);
+    if (quirks & QUIRK_MAX_TOKENS && quirks & QUIRK_MAX_COMPLETION_TOKENS)
+        document_fail(d, node, "max_tokens and max_completion_tokens undo each other; keep one");
+    return node ? quirks : otherwise;
+}

@@ -1,0 +1,45 @@
+/* Any answer, or any events a line each, become a finished answer of the client's dialect. */
+#include "core/sse.h"
+#include "dialect/completion.h"
+#include "fuzz/fuzz.h"
+
+#define TOOL_TABLE "f\t\tf\tcustom\nn__g\tn\tg\t\n"
+
+static void check_stream(spw_span rest) {
+    spw_progress progress = {0};
+    spw_sse_scanner scanner = {0};
+    for (size_t length; (length = spw_sse_frame(&scanner, rest)); rest = span_after(rest, length)) {
+        spw_sse_event event = spw_sse_parse(span_first(rest, length));
+        spw_signal signal = spw_signal_of_event(event.name, event.data);
+        REQUIRE(!event.folded && !signal.unreadable && !signal.error);
+        spw_progress_add(&progress, &signal);
+    }
+    REQUIRE(!rest.len && spw_progress_finished(&progress));
+}
+
+static void convert(spw_span input, enum dialect from, enum dialect to, bool streamed) {
+    struct buffer out = {0};
+    struct completion c;
+    completion_begin(&c, &(struct completion_options){
+                             from, to, streamed, true, "id", SPAN("\"m\""),
+                             to == DIALECT_MESSAGES ? NO_SPAN : SPAN(TOOL_TABLE), 1, &out});
+    if (spw_json_valid(input)) completion_read_whole(&c, input);
+    for (spw_span rest = input; rest.len;)
+        completion_read_event(&c, NO_SPAN, span_cut(&rest, '\n'));
+    completion_end(&c, &(struct usage){0});
+    REQUIRE(completion_held(&c) != SIZE_MAX);
+    if (!c.problem && streamed) check_stream(buffer_span(&out));
+    if (!c.problem && !streamed) {
+        spw_json_cursor members = spw_json_open(buffer_span(&out));
+        for (spw_span key, value; spw_json_member(&members, &key, &value);) continue;
+        REQUIRE(spw_json_close(&members) || strstr(members.problem, "nesting"));
+    }
+    completion_free(&c);
+    buffer_free(&out);
+}
+
+FUZZ(input) {
+    for (enum dialect from = 0; from < DIALECT_COUNT; from++)
+        convert(input, from, (enum dialect)(input.len % DIALECT_COUNT),
+                input.len / DIALECT_COUNT % 2);
+}

@@ -1,0 +1,55 @@
+/* A request in any dialect gives, in each other and under any quirks, valid JSON or a cause. */
+#include "dialect/tailor.h"
+#include "dialect/translation.h"
+#include "fuzz/fuzz.h"
+
+/* The reader's limit on depth binds the client, not what a translation wraps around its values. */
+static bool is_shallow(spw_span text) {
+    size_t openings = 0;
+    for (size_t i = 0; i < text.len; i++)
+        openings += text.ptr[i] == '[' || text.ptr[i] == '{' || text.ptr[i] == '\\';
+    return openings < SPW_JSON_MAX_DEPTH - 16;
+}
+
+static bool is_odd(void *context, spw_span block) {
+    (void)context;
+    return block.len % 2;
+}
+
+static void check_tailored(const struct body *body, enum dialect dialect, unsigned quirks,
+                           bool shallow) {
+    struct dropped dropped = {0};
+    struct fitting fitting = {{.model = SPAN("\"m\""), .quirks = quirks},
+                              dialect,
+                              seals_survey(body, dialect, is_odd, NULL),
+                              &dropped};
+    struct splice splice;
+    struct buffer sent = {0};
+    splice_begin(&splice, body->text, NULL);
+    REQUIRE(tailor(&splice, body, &fitting));
+    for (size_t i = 0; i < splice_piece_count(&splice); i++)
+        buffer_add(&sent, splice_pieces(&splice)[i]);
+    REQUIRE(!shallow || spw_json_is(spw_json_get(buffer_span(&sent), "model"), "m"));
+    buffer_free(&sent);
+    splice_free(&splice);
+}
+
+FUZZ(input) {
+    struct body body;
+    char problem[BODY_PROBLEM_SIZE];
+    if (!body_read(input, &body, problem)) return;
+    unsigned quirks = (unsigned)(input.len * 2654435761U >> 8);
+    for (enum dialect from = 0; from < DIALECT_COUNT; from++) {
+        struct translation translation = {0};
+        check_tailored(&body, from, quirks, true);
+        for (enum dialect to = 0; to < DIALECT_COUNT; to++) {
+            const struct draft *draft = &translation.drafts[to];
+            if (to == from) continue;
+            REQUIRE(translate(&translation, &body, from, to, NULL));
+            if (draft->report.problem[0]) continue;
+            REQUIRE(!is_shallow(input) || spw_json_valid(draft->body.text));
+            check_tailored(&draft->body, to, quirks, is_shallow(input));
+        }
+        translation_free(&translation);
+    }
+}
