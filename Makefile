@@ -8,7 +8,7 @@ C_FILES = $(shell find $(wildcard include src tests bench examples bindings) -na
 cmake = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF $(2) >/dev/null \
 	&& MAKEFLAGS=-s cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3))
 
-.PHONY: all help demo test test-builds fuzz lint format clean
+.PHONY: all help demo test test-builds test-agents fuzz lint format clean
 
 all: ## build/spillway, build/libspillway.a and the shared library
 	@scripts/deps check build
@@ -37,6 +37,16 @@ test-builds:
 
 fuzz: test-builds ## run each fuzz target for FUZZ_SECONDS (600)
 	@node tests/fuzz/run.js $(FUZZ_SECONDS)
+
+AGENTS = @openai/codex@0.177.3 opencode-ai@1.19.5 @mariozechner/pi-coding-agent@0.73.1
+
+build/agents/node_modules:
+	npm install --prefix build/agents --no-audit --no-fund --ignore-scripts $(AGENTS)
+	node build/agents/node_modules/opencode-ai/postinstall.mjs
+
+test-agents: test-builds build/agents/node_modules ## real coding agents through the gateway (minutes)
+	@scripts/deps install isolation
+	@scripts/loopback-only node tests/agents/agents.test.js
 
 tests/node_modules: tests/package-lock.json
 	cd tests && npm ci --no-audit --no-fund --ignore-scripts

@@ -63,5 +63,6 @@ void convert_end(struct request *r) {
 void convert_whole(struct request *r) {
     if (completion_of(r)) completion_read_whole(r->attempt.completion, buffer_span(&r->attempt.in));
     buffer_free(&r->attempt.in);
-    convert_end(r);
+    check(r);
+    if (r->attempt.state == ATTEMPT_RUNNING) convert_end(r);
 }

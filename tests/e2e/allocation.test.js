@@ -22,7 +22,7 @@ async function sweep(t, path, fields) {
     const body = { model: "main", messages: [{ role: "user", content: `round ${round}` }], ...fields };
     const reply = await gateway.post(path, body).catch(() => ({}));
     const outcome = !reply.complete ? "closed" : /"error"/.test(reply.text) ? "error" : "served";
-    if (outcome === "served") assert.match(reply.text, /hello.*(stop|end_turn)/s, `round ${round}`);
+    if (outcome === "served") assert.match(reply.text, /hello.*(stop|end_turn)/s, `round ${round}: ${reply.text}`);
     if (outcome === "error") assert.match(reply.text, /memory/, `round ${round}: ${reply.text}`);
     outcomes.add(outcome);
     const failed = await until(() => gateway.stderr.includes(`FAULT ${round}\n`), "a fault", 2000).catch(() => false);

@@ -23,7 +23,7 @@ static void check_splice(const struct body *body) {
     struct buffer sent = {0};
     splice_begin(&splice, body->text, NULL);
     REQUIRE(tailor(&splice, body,
-                   &(struct fitting){.tailoring = {SPAN("\"m\""), changes, COUNT_OF(changes)}}));
+                   &(struct fitting){.tailoring = {SPAN("\"m\""), changes, COUNT_OF(changes), 0}}));
     for (size_t i = 0; i < splice_piece_count(&splice); i++)
         buffer_add(&sent, splice_pieces(&splice)[i]);
     spw_span model, a, b;
