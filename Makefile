@@ -1,6 +1,8 @@
 # A thin front for CMake. `make help` lists the targets.
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
+RUFF = $(shell command -v ruff || echo build/tools/ruff/bin/ruff)
 MAKEFLAGS += --no-print-directory
 C_FILES = $(shell find $(wildcard include src tests bench examples bindings) -name '*.[ch]' -not -path '*/node_modules/*')
 
@@ -8,12 +10,26 @@ C_FILES = $(shell find $(wildcard include src tests bench examples bindings) -na
 cmake = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF $(2) >/dev/null \
 	&& MAKEFLAGS=-s cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3))
 
-.PHONY: all help demo test test-builds test-agents fuzz lint format clean
+.PHONY: all library install deb help demo test test-builds test-agents test-deb fuzz lint format clean
 
 all: ## build/spillway, build/libspillway.a and the shared library
 	@scripts/deps check build
 	@echo "Building in build/"
 	@$(call cmake,build)
+
+library: ## the library alone, in build/library; needs only a C compiler and CMake
+	@$(call cmake,build/library,-DSPILLWAY_PROGRAM=OFF)
+
+install: all ## the program, the library and the manual, under PREFIX (/usr/local) and DESTDIR
+	@DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)"
+	@[ -n "$(DESTDIR)" ] || ldconfig 2>/dev/null || true
+
+deb: ## a Debian package in build/
+	@scripts/deps install build deb
+	@$(call cmake,build/deb,-DCMAKE_INSTALL_PREFIX=/usr \
+		"-DCMAKE_C_FLAGS=$$(dpkg-buildflags --get CFLAGS) $$(dpkg-buildflags --get CPPFLAGS)" \
+		-DCMAKE_EXE_LINKER_FLAGS="-z relro -z now" -DCMAKE_SHARED_LINKER_FLAGS="-z relro -z now")
+	@packaging/deb/build build/deb
 
 help: ## this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -28,7 +44,7 @@ test: test-builds ## every test; installs what it lacks
 
 test-builds:
 	@scripts/deps install build tests
-	@$(MAKE) all tests/node_modules
+	@$(MAKE) all tests/node_modules build/tools/promtool
 	@echo "Building the tests with ASan and UBSan in build/asan"
 	@$(call cmake,build/asan,-DSPILLWAY_TESTS=ON -DSPILLWAY_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1)
 	@echo "Building the fuzz targets in build/fuzz"
@@ -37,6 +53,13 @@ test-builds:
 
 fuzz: test-builds ## run each fuzz target for FUZZ_SECONDS (600)
 	@node tests/fuzz/run.js $(FUZZ_SECONDS)
+
+build/tools/promtool:
+	@scripts/unpack-tool promtool promtool prometheus
+
+test-deb: deb ## the package, under lintian and systemd-analyze
+	@scripts/deps install deb_tests
+	@node tests/package/deb.test.js
 
 AGENTS = @openai/codex@0.177.3 opencode-ai@1.19.5 @mariozechner/pi-coding-agent@0.73.1
 
@@ -54,12 +77,18 @@ tests/node_modules: tests/package-lock.json
 
 lint: ## formatters, linters and type checkers
 	@scripts/deps install build tests lint
-	@$(MAKE) tests/node_modules
+	@$(MAKE) tests/node_modules $(RUFF)
 	@echo clang-format && clang-format --dry-run --Werror $(C_FILES)
-	@echo "cc -Werror" && $(call cmake,build/lint,-DSPILLWAY_TESTS=ON -DSPILLWAY_WERROR=ON,spillway)
+	@echo "cc -Werror" && $(call cmake,build/lint,-DSPILLWAY_TESTS=ON -DSPILLWAY_WERROR=ON,spillway example_agent python_core)
 	@echo clang-tidy && printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 \
 		clang-tidy --quiet -p build/lint --extra-arg=-fno-caret-diagnostics
 	@echo eslint && tests/node_modules/.bin/eslint -c tests/eslint.config.js .
+	@echo ruff && $(RUFF) check -q && $(RUFF) format -q --check
+	@echo mypy && mypy --no-error-summary
+
+build/tools/ruff/bin/ruff:
+	@command -v micromamba >/dev/null || { echo "Debian has no ruff; install it, or micromamba" >&2; exit 1; }
+	micromamba create -q -y -p "$(CURDIR)/build/tools/ruff" -c conda-forge ruff
 
 format: ## rewrite the C files in the project's format
 	clang-format -i $(C_FILES)

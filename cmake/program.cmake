@@ -20,7 +20,18 @@ else()
 endif()
 
 file(GLOB gateway_sources CONFIGURE_DEPENDS src/config/*.c src/net/*.c src/gateway/*.c)
-add_library(spillway_gateway STATIC ${gateway_sources})
+
+# The live page's files, as the strings page_html, page_css and page_js.
+foreach(kind html css js)
+  set(file ${PROJECT_SOURCE_DIR}/src/gateway/page/page.${kind})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} bytes HEX)
+  string(REGEX REPLACE ".." "\\\\x\\0" bytes ${bytes})
+  string(APPEND page_source "const char page_${kind}[] = \"${bytes}\";\n")
+endforeach()
+file(GENERATE OUTPUT page_files.c CONTENT "${page_source}")
+
+add_library(spillway_gateway STATIC ${gateway_sources} ${PROJECT_BINARY_DIR}/page_files.c)
 target_compile_definitions(spillway_gateway PUBLIC _GNU_SOURCE _DARWIN_C_SOURCE)
 target_link_libraries(spillway_gateway PUBLIC spillway_dialect spillway_llhttp
                       PkgConfig::dependencies Threads::Threads)

@@ -30,3 +30,13 @@ if(SPILLWAY_PROGRAM)
     add_dependencies(fuzzers fuzz_${name})
   endforeach()
 endif()
+
+# Built here so that the linters see them. pip builds the extension that is used.
+add_executable(example_agent EXCLUDE_FROM_ALL ../examples/agent.c)
+target_compile_definitions(example_agent PRIVATE _POSIX_C_SOURCE=200809L)
+target_link_libraries(example_agent PRIVATE spillway_static)
+if(SPILLWAY_WERROR)
+  find_package(Python3 REQUIRED COMPONENTS Development.Module)
+  add_library(python_core OBJECT ../bindings/python/core.c)
+  target_link_libraries(python_core PRIVATE spillway_static Python3::Module)
+endif()

@@ -9,7 +9,8 @@
 #include <malloc.h>
 #endif
 
-static const struct command *const commands[] = {&serve_command, &demo_command};
+static const struct command *const commands[] = {&serve_command, &status_command, &reset_command,
+                                                 &check_command, &import_command, &demo_command};
 
 static void print_usage(FILE *out) {
     fputs("Usage: spillway COMMAND [OPTION]...\n\n"

@@ -89,6 +89,8 @@ int read_base_url(struct document *d, const struct node *at, const char *url,
     const char *host = url_part(d, parts, CURLUPART_HOST),
                *port = url_part(d, parts, CURLUPART_PORT);
     spw_span path = without_slashes(span_of(url_part(d, parts, CURLUPART_PATH)));
+    /* As in "${HOST}/v1", where the variable ends in a slash. */
+    while (span_starts(path, "//")) path = span_after(path, 1);
     int dialect = -1;
     for (enum endpoint endpoint = 0; endpoint <= ENDPOINT_EMBEDDINGS && dialect < 0; endpoint++) {
         if (!span_ends_nocase(path, endpoint_path(endpoint))) continue;

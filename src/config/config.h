@@ -23,6 +23,7 @@ struct header {
 
 struct provider {
     const char *name;
+    const char *preset;               /* "" for none */
     const char *base_url;             /* without its query, which may hold a secret */
     const char *urls[ENDPOINT_COUNT]; /* NULL where it has no such endpoint */
     const char *query;                /* "" for none */

@@ -179,21 +179,34 @@ static void read_query(struct document *d, const struct node *api_version, struc
     }
 }
 
+static const char *with_preset_names(struct document *d, struct buffer *names) {
+    for (size_t i = 0; i < preset_count; i++) buffer_printf(names, "%s|", presets[i].name);
+    return arena_adopt(d->arena, names);
+}
+
+static const struct preset *read_preset(struct document *d, const struct node *node) {
+    return &presets[read_choice(d, node, with_preset_names(d, &(struct buffer){0}), 0)];
+}
+
 /* `node` is NULL for a preset with no entry. */
 static const struct provider *add_provider(struct document *d, const struct node *at,
                                            const char *name, const struct node *node,
                                            struct config *config) {
     struct provider *p = arena_array(d->arena, 1, sizeof *p);
     if (!p) return NULL;
-    const struct preset *preset = preset_find(span_of(name));
-    *p = (struct provider){.name = preset ? preset->name : name,
+    const struct preset *namesake = preset_find(span_of(name));
+    const struct preset *preset =
+        node_field(node, "preset") ? read_preset(d, node_field(node, "preset")) : namesake;
+    *p = (struct provider){.name = namesake ? namesake->name : name,
+                           .preset = preset ? preset->name : "",
                            .base_url = "",
                            .query = "",
                            .timeouts = config->timeouts,
                            .next = config->providers};
     config->providers = p;
-    expect_fields(d, node,
-                  "base_url|dialect|api_key|auth|api_version|headers|ca_file|timeouts|quirks");
+    expect_fields(
+        d, node,
+        "preset|base_url|dialect|api_key|auth|api_version|headers|ca_file|timeouts|quirks");
     read_endpoints(d, at, node, preset, p);
     read_query(d, node_field(node, "api_version"), p, config);
     read_headers(d, node_field(node, "headers"), p, config);
@@ -234,7 +247,6 @@ const struct provider *find_provider(struct document *d, const struct node *at, 
     struct buffer known = {0};
     for (const struct provider *p = config->providers; p; p = p->next)
         if (!preset_find(span_of(p->name))) buffer_printf(&known, "%s|", p->name);
-    for (size_t i = 0; i < preset_count; i++) buffer_printf(&known, "%s|", presets[i].name);
-    fail_unknown(d, at, "provider", name, arena_adopt(d->arena, &known));
+    fail_unknown(d, at, "provider", name, with_preset_names(d, &known));
     return NULL;
 }

@@ -33,7 +33,8 @@ static bool names_one_of(const char *model, const char *parts) {
 unsigned usual_quirks(const struct provider *provider, const char *model) {
     if (provider->has_own_quirks) return provider->quirks;
     for (size_t i = 0; i < COUNT_OF(usual); i++)
-        if (strcmp(usual[i].provider, provider->name) == 0 && names_one_of(model, usual[i].models))
+        if (strcmp(usual[i].provider, provider->preset) == 0 &&
+            names_one_of(model, usual[i].models))
             return usual[i].quirks;
     return 0;
 }

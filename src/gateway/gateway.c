@@ -12,6 +12,13 @@ uint64_t gateway_hash(const struct gateway *gateway, spw_span bytes, uint64_t so
     return XXH3_64bits_withSeed(bytes.ptr, bytes.len, gateway->seed ^ so_far);
 }
 
+void gateway_name_request(struct gateway *gateway, char id[REQUEST_ID_SIZE]) {
+    uint64_t hash = gateway_hash(gateway, NO_SPAN, ++gateway->request_count);
+    for (size_t i = 0; i < REQUEST_ID_SIZE - 1; i++, hash >>= 4)
+        id[i] = "0123456789abcdef"[hash & 15];
+    id[REQUEST_ID_SIZE - 1] = '\0';
+}
+
 int gateway_port(const struct gateway *gateway) { return server_port(gateway->server); }
 const struct config *gateway_config(const struct gateway *gateway) {
     return gateway->runtime->config;

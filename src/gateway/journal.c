@@ -48,8 +48,10 @@ static void write_text(struct buffer *out, const struct event *event) {
     strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S", localtime_r(&seconds, &local));
     buffer_printf(out, "%s %-5s %-8s %s", date, level_names[kinds[event->kind].level],
                   event_name(event->kind), event->text);
-    if (event->request_id[0])
+    if (event->route[0])
         buffer_printf(out, " [route %s, request %s]", event->route, event->request_id);
+    else if (event->request_id[0])
+        buffer_printf(out, " [request %s]", event->request_id);
 }
 
 static void write_line(const struct journal *journal, const struct event *event) {

@@ -43,7 +43,7 @@ static struct line describe(const struct cause *cause) {
 static void add_mark(struct request *r, int link, const char *what, int64_t took_ms) {
     struct gateway *gateway = r->gateway;
     struct mark *mark = &gateway->timeline[gateway->mark_count++ % TIMELINE_MARKS];
-    mark->unix_ms = unix_now_ms();
+    mark->at_ms = request_now(r);
     mark->took_ms = took_ms;
     mark->what = what;
     spw_utf8_line(span_of(r->route->config->name), mark->route, sizeof mark->route);

@@ -21,12 +21,14 @@ void refuse_begun(struct gateway *gateway, struct conn *conn, const char *code,
     const struct http_request *http = conn_request(conn);
     bool messages =
         span_starts(http->path, "/v1/messages") || http_header(http, "anthropic-version").ptr;
-    char line[SPW_MESSAGE_SIZE];
+    char line[SPW_MESSAGE_SIZE], id[REQUEST_ID_SIZE];
+    gateway_name_request(gateway, id);
+    conn_header_text(conn, "x-spillway-request-id", id);
     spw_utf8_line(span_of(message), line, sizeof line);
     redact_message(line, gateway->runtime->config);
     gateway->refusal_count++;
-    journal_add(gateway->journal, EVENT_REFUSAL, (struct subject){0}, "%s from %s: %s", code,
-                http->peer, line);
+    journal_add(gateway->journal, EVENT_REFUSAL, (struct subject){.request_id = id},
+                "%s from %s: %s", code, http->peer, line);
 
     struct buffer body = {0};
     error_write_body(&body, messages ? DIALECT_MESSAGES : DIALECT_CHAT,

@@ -193,12 +193,6 @@ static uint64_t fingerprint(void *context) {
     return gateway_hash(r->gateway, http_header(http, "anthropic-beta"), hash);
 }
 
-static void name_request(struct request *r) {
-    uint64_t id = gateway_hash(r->gateway, NO_SPAN, ++r->gateway->request_count);
-    for (size_t i = 0; i < REQUEST_ID_SIZE - 1; i++, id >>= 4)
-        r->id[i] = "0123456789abcdef"[id & 15];
-}
-
 static void start(struct request *r) {
     struct gateway *gateway = r->gateway;
     struct http_request *http = conn_request(r->conn);
@@ -207,7 +201,7 @@ static void start(struct request *r) {
     gateway->in_flight++;
     r->runtime->refs++;
     http->data = r;
-    name_request(r);
+    gateway_name_request(gateway, r->id);
     r->step = step_choose;
     r->timer_ms = r->starved_since_ms = NEVER;
     r->keep_alive_ms = r->body.stream && keep_alive_ms ? request_now(r) + keep_alive_ms : NEVER;

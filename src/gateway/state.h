@@ -12,7 +12,7 @@
 
 /* An attempt or a trip, for the timeline. */
 struct mark {
-    int64_t unix_ms, took_ms;
+    int64_t at_ms, took_ms;
     const char *what; /* a reason's name, or "trip" */
     char route[64], target[128];
 };
@@ -51,6 +51,7 @@ extern const struct server_handler router;
 void gateway_release(struct gateway *gateway);
 /* Seeded at the start, so that no client can make two things collide. */
 uint64_t gateway_hash(const struct gateway *gateway, spw_span bytes, uint64_t so_far);
+void gateway_name_request(struct gateway *gateway, char id[REQUEST_ID_SIZE]);
 static inline int64_t gateway_now(const struct gateway *gateway) {
     return (int64_t)uv_now(gateway->loop);
 }

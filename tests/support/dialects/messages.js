@@ -22,8 +22,8 @@ function readBlock(role, block, signer) {
     return [];
   }
   if (type === "tool_result") {
-    const [first] = blocksOf(block.content).flatMap((inner) => readBlock(role, inner));
-    return [{ role, result: { id: block.tool_use_id, text: first?.text ?? "" } }];
+    const texts = blocksOf(block.content || []).map((inner) => readBlock(role, inner)[0].text);
+    return [{ role, result: { id: block.tool_use_id, text: texts.join("") } }];
   }
   need(type === "tool_use" && /^[\w-]{1,64}$/.test(block.id), "tool_use.id: String should match pattern");
   need(block.input?.constructor === Object, "tool_use.input: Input should be a valid dictionary");

@@ -1,0 +1,9 @@
+GO: int
+WAIT: int
+VERSION: str
+
+def new_guard(throttle_ms: int, window_ms: int, limit: int, /) -> object: ...
+def try_guard(guard: object, now_ms: int, /) -> tuple[int, int, str]: ...
+def classify(
+    status: int, headers: tuple[tuple[bytes, bytes], ...], body: bytes, unix_ms: int, /
+) -> tuple[str, int, str]: ...

@@ -1,0 +1,17 @@
+# See spillway.yaml(5). `spillway check -c FILE --probe` tries every target.
+listen: 127.0.0.1:4141
+
+routes:
+  # "*" takes any model name. Targets are tried from the top.
+  "*":
+    # - anthropic/claude-sonnet-4-5             # needs ANTHROPIC_API_KEY
+    # - openrouter/deepseek/deepseek-chat       # needs OPENROUTER_API_KEY
+    # - {provider: office, model: large, context_window: 128000}
+    - ollama/qwen3:8b
+
+# providers:
+#   office:
+#     base_url: https://llm.example.com/v1
+#     api_key: ${OFFICE_KEY}
+
+# guard: {throttle: 2s, window: 60s, limit: 5}

@@ -1,0 +1,23 @@
+"""What pyproject.toml cannot say: the C extension, and the version from the C header."""
+
+import re
+from glob import glob
+from pathlib import Path
+
+from setuptools import Extension, setup
+
+header = Path("include/spillway/version.h").read_text()
+setup(
+    version=re.findall(r'SPW_VERSION "(.+)"', header)[0],
+    ext_modules=[
+        Extension(
+            "spillway._core",
+            sources=["bindings/python/core.c", *sorted(glob("src/core/*.c"))],
+            depends=glob("src/core/*") + glob("include/spillway/*"),
+            include_dirs=["include"],
+            extra_compile_args=["-std=c11", "-fvisibility=hidden"],
+            py_limited_api=True,
+        )
+    ],
+    options={"bdist_wheel": {"py_limited_api": "cp310"}, "build": {"build_base": "build/python"}},
+)

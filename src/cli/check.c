@@ -1,0 +1,76 @@
+#include "cli/cli.h"
+#include "cli/probe.h"
+#include "cli/table.h"
+
+#include <stdlib.h>
+
+static const char *options_of(struct arena *arena, const struct link *link) {
+    struct buffer text = {0};
+    const struct tailoring *tailoring = &link->tailoring;
+    if (link->context_window)
+        buffer_printf(&text, ", %lld tokens", (long long)link->context_window);
+    for (size_t i = 0; i < tailoring->change_count; i++)
+        buffer_printf(&text, ", %s %s", tailoring->changes[i].value.ptr ? "set" : "drop",
+                      tailoring->changes[i].name);
+    spw_span names = SPAN(QUIRK_NAMES);
+    for (unsigned quirks = tailoring->quirks; quirks; quirks >>= 1) {
+        spw_span name = span_cut(&names, '|');
+        if (quirks & 1) buffer_printf(&text, ", %.*s", SPAN_ARG(name));
+    }
+    return arena_adopt(arena, &text);
+}
+
+static const char *dialects_of(struct arena *arena, const struct provider *provider) {
+    struct buffer text = {0};
+    buffer_puts(&text, dialect_name(provider->first_dialect));
+    for (enum dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
+        if (provider->urls[dialect] && dialect != provider->first_dialect)
+            buffer_printf(&text, "+%s", dialect_name(dialect));
+    return arena_adopt(arena, &text);
+}
+
+static void print_route(const struct route_config *route) {
+    struct arena arena = {0};
+    struct table table = {0};
+    printf("\n%sRoute %s%s%s\n", BOLD, route->name, PLAIN,
+           route->commit_at_end ? " (commit: end)" : "");
+    for (int i = 0; i < route->link_count; i++) {
+        const struct link *link = &route->links[i];
+        int keys = link->provider->key_count;
+        table_cell(&table, "", "%d. %s", i + 1, link->label);
+        table_cell(&table, "", "%s", link->provider->base_url);
+        table_cell(&table, "", "%s", dialects_of(&arena, link->provider));
+        table_cell(&table, FAINT, "%d key%s%s", keys, keys == 1 ? "" : "s",
+                   options_of(&arena, link));
+        table_end_row(&table);
+    }
+    table_print(&table);
+    arena_free(&arena);
+}
+
+static int run(int argc, char **argv) {
+    const char *path = NULL;
+    bool probe = false;
+    int first = cli_parse(
+        &check_command, argc, argv,
+        (struct cli_option[]){{"config", 'c', .value = &path}, {"probe", .given = &probe}, {0}});
+    struct config_source source =
+        cli_config_source(&check_command, path, argc - first, argv + first);
+    struct config *config = cli_load_config(&source);
+    if (!config) return EXIT_FAILURE;
+    printf("The config is valid. The gateway would listen on %s:%d.\n", config->host, config->port);
+    for (size_t i = 0; i < config->route_count; i++) print_route(&config->routes[i]);
+    if (probe) return probe_targets(config) ? EXIT_SUCCESS : EXIT_FAILURE;
+    config_free(config);
+    return EXIT_SUCCESS;
+}
+
+const struct command check_command = {
+    "check", "Validate a config, and with --probe try each target",
+    "Usage: spillway check [--probe] -c FILE\n"
+    "       spillway check [--probe] PROVIDER/MODEL...\n\n"
+    "Validate a config and print its chains. The exit status is 1 after a mistake or a\n"
+    "failed probe.\n\n"
+    "  -c, --config FILE  a YAML or JSON config\n"
+    "      --probe        send each target one request for at most 16 tokens\n",
+    run};

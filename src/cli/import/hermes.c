@@ -1,0 +1,160 @@
+/* hermes-agent's config.yaml: its model and fallbacks become the route "*". */
+#include "cli/import/import.h"
+
+#define ENDPOINT_KEYS                                                                              \
+    "api|base_url|url|api_key|key_env|api_key_env|transport|api_mode|extra_headers|"               \
+    "default_headers|extra_body|context_length|"
+
+/* hermes's names for providers, where they or their variables are not ours. */
+static const struct alias {
+    const char *names, *preset, *api_key, *base_url;
+} aliases[] = {
+    {"google|google-gemini|google-ai-studio", .preset = "gemini"},
+    {"grok", .preset = "xai"},
+    {"openai-api", .preset = "openai"},
+    {"llama.cpp|llama-cpp", .preset = "llamacpp"},
+    {"kimi-coding", "moonshot", .api_key = "${KIMI_API_KEY}"},
+    {"kimi-coding-cn", "moonshot", "${KIMI_CN_API_KEY}", "https://api.moonshot.cn/v1"},
+    {"ollama-cloud", "ollama", "${OLLAMA_API_KEY}", "https://ollama.com/v1"},
+};
+
+static const char *unchanged(struct import *import, const char *text) {
+    (void)import;
+    return text;
+}
+
+static const struct preset *preset_at(const char *url) {
+    for (size_t i = 0; url && i < preset_count; i++)
+        if (presets[i].base_url && !presets[i].key_optional &&
+            span_starts(span_of(url), presets[i].base_url) &&
+            strlen(url) <= strlen(presets[i].base_url) + 1)
+            return &presets[i];
+    return NULL;
+}
+
+static const struct node *named_entry(struct import *import, const char *name) {
+    const struct node *root = import->document.root, *legacy = node_field(root, "custom_providers");
+    const struct node *entry = node_field(node_field(root, "providers"), name);
+    for (size_t i = 0; !entry && i < node_item_count(legacy); i++)
+        if (same_name(span_of(import_text(import, node_item(legacy, i), "name")), span_of(name)))
+            entry = node_item(legacy, i);
+    return entry;
+}
+
+static const char *or_else(const char *text, const char *otherwise) {
+    return text ? text : otherwise;
+}
+
+static void read_endpoint(struct import *import, const struct node *entry,
+                          struct imported_target *target) {
+    struct imported_provider *p = &target->provider;
+    const char *variable = import_text(import, entry, "key_env|api_key_env"),
+               *mode = import_text(import, entry, "transport|api_mode");
+    const char *url = import_text(import, entry, "api|base_url|url");
+    /* hermes's own example leaves OpenRouter's URL beside any provider. */
+    if (url && !(p->preset && preset_at(url))) p->base_url = url;
+    if (variable) p->api_key = arena_printf(import->document.arena, "${%s}", variable);
+    p->api_key = or_else(import_key(import, entry, "api_key"), p->api_key);
+    if (span_is_nocase(span_of(mode), "anthropic_messages")) p->dialect = "messages";
+    if (span_is_nocase(span_of(mode), "codex_responses")) p->dialect = "responses";
+    if (import_field(entry, "extra_headers|default_headers"))
+        p->headers = import_field(entry, "extra_headers|default_headers");
+    target->context_window =
+        or_else(import_text(import, entry, "context_length"), target->context_window);
+    import_set_all(import, target, node_field(entry, "extra_body"));
+}
+
+static void choose_preset(struct imported_provider *p, const char *name) {
+    p->preset = preset_find(span_of(name));
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (span_in(span_of(name), aliases[i].names))
+            *p = (struct imported_provider){.preset = preset_find(span_of(aliases[i].preset)),
+                                            .base_url = aliases[i].base_url,
+                                            .api_key = aliases[i].api_key};
+}
+
+/* hermes takes OpenRouter's spelling of Claude's names for Anthropic too. */
+static const char *anthropic_model(struct import *import, const char *model) {
+    struct buffer name = {0};
+    for (const char *c =
+             model + (span_starts(span_of(model), "anthropic/") ? strlen("anthropic/") : 0);
+         *c; c++)
+        buffer_putc(&name, (char)(*c == '.' ? '-' : *c));
+    return arena_adopt(import->document.arena, &name);
+}
+
+static void add_target(struct import *import, const struct node *entry) {
+    struct document *d = &import->document;
+    struct imported_target target = {.model = entry->kind == NODE_SCALAR
+                                                  ? entry->text
+                                                  : import_text(import, entry, "default|model")};
+    struct imported_provider *p = &target.provider;
+    const char *name = or_else(import_text(import, entry, "provider"), "auto");
+    bool is_custom = span_starts_nocase(span_of(name), "custom:");
+    if (is_custom) name += strlen("custom:");
+    const struct node *named = named_entry(import, name);
+    if (!is_custom && !import_field(named, "api|base_url|url")) choose_preset(p, name);
+    p->name = span_is_nocase(span_of(name), "auto") ? NULL : name;
+    read_endpoint(import, named, &target);
+    read_endpoint(import, entry, &target);
+    import_note_others(import, named, ENDPOINT_KEYS "name|default_model|model|models|enabled");
+    import_note_others(import, entry, ENDPOINT_KEYS "provider|default|model");
+
+    target.model = or_else(target.model, import_text(import, named, "default_model|model"));
+    if (target.model && !target.context_window)
+        target.context_window = import_text(
+            import, node_field(node_field(named, "models"), target.model), "context_length");
+    if (!p->preset) p->preset = preset_at(p->base_url);
+    if (!p->name && !p->base_url) {
+        p->preset = preset_find(SPAN("openrouter"));
+        document_warn(d, entry, "no provider is named, so this is taken to be openrouter");
+    }
+    bool is_anthropic = p->preset == preset_find(SPAN("anthropic"));
+    if (is_anthropic || span_is(span_of(p->dialect), "messages"))
+        p->base_url = import_url_ending(import, p->base_url, "/v1");
+    if (p->preset == preset_find(SPAN("nous")) && !p->api_key)
+        document_warn(d, entry, "hermes signs in to nous with OAuth; Spillway needs NOUS_API_KEY");
+
+    if (!target.model) {
+        document_warn(d, entry, "this entry names no model, and is left out");
+    } else if (span_in(span_of(import_text(import, named, "enabled")), "false|no|off")) {
+        document_warn(d, entry, "%s is not enabled, and is left out", name);
+    } else if (!p->base_url && !(p->preset && p->preset->base_url)) {
+        document_warn(
+            d, entry,
+            "%s/%s is left out: there is no preset for it; add it with a base_url and an API key",
+            name, target.model);
+    } else {
+        if (is_anthropic) target.model = anthropic_model(import, target.model);
+        if (!import->routes.len) import_begin_route(import, "*");
+        import_add_to_route(import, import_target(import, &target));
+    }
+    buffer_free(&target.set);
+}
+
+static void read_config(struct import *import) {
+    const struct node *root = import->document.root, *primary = import_field(root, "model");
+    const struct node *fallbacks = import_field(root, "fallback_providers|fallback_model");
+    if (primary) add_target(import, primary);
+    for (size_t i = 0; i < node_item_count(fallbacks); i++)
+        add_target(import, node_item(fallbacks, i));
+    if (import_field(root, "fallback_providers") && import_field(root, "fallback_model"))
+        document_warn(&import->document, node_field(root, "fallback_model"),
+                      "fallback_model is left out, since fallback_providers has priority");
+    for (size_t i = 0; root->kind == NODE_MAP && i < root->count; i++)
+        if (span_in(span_of(root->entries[i].key->text),
+                    "fallback|auxiliary|provider_routing|credential_pool_strategies"))
+            document_warn(&import->document, root->entries[i].key, "%s has no counterpart",
+                          root->entries[i].key->text);
+}
+
+const struct source_format hermes_format = {
+    read_config, unchanged,
+    "Spillway reads keys from its environment. To use those of hermes:\n"
+    "  set -a; . ~/.hermes/.env; set +a; spillway serve -c spillway.yaml\n\n"
+    "Then, in hermes's config, remove fallback_providers and fallback_model, and replace model "
+    "with:\n"
+    "  model:\n"
+    "    provider: custom\n"
+    "    base_url: http://" DEFAULT_LISTEN "/v1\n"
+    "    default: main\n"};

@@ -1,0 +1,121 @@
+#include "cli/import/litellm.h"
+
+#define SAMPLING                                                                                   \
+    "temperature|top_p|top_k|max_tokens|max_completion_tokens|seed|stop|frequency_penalty|"        \
+    "presence_penalty|reasoning_effort|thinking"
+#define PARAMETERS                                                                                 \
+    "model|custom_llm_provider|api_base|base_url|api_key|api_version|timeout|stream_timeout|"      \
+    "extra_headers|extra_body|" SAMPLING
+
+/* LiteLLM's prefixes, where they or their variables are not ours. */
+static const struct {
+    const char *prefixes, *preset, *api_key;
+} aliases[] = {
+    {"together_ai", "together", "${TOGETHERAI_API_KEY}"},
+    {"fireworks_ai", "fireworks", "${FIREWORKS_AI_API_KEY}"},
+    {"nvidia_nim", "nvidia", "${NVIDIA_NIM_API_KEY}"},
+    {"ollama_chat", "ollama", NULL},
+    {"hosted_vllm", "vllm", NULL},
+    {"lm_studio", "lmstudio", NULL},
+};
+
+static spw_span take_prefix(spw_span *model, const char *stated) {
+    spw_span rest = *model, prefix = span_cut(&rest, '/');
+    if (rest.len && (!stated || span_is(prefix, stated))) {
+        *model = rest;
+        return prefix;
+    }
+    if (stated) return span_of(stated);
+    if (span_starts(*model, "claude")) return SPAN("anthropic");
+    bool is_openai = span_starts(*model, "gpt-") || span_starts(*model, "chatgpt-") ||
+                     span_starts(*model, "text-embedding-") ||
+                     (model->len > 1 && model->ptr[0] == 'o' && is_digit(model->ptr[1]));
+    return is_openai ? SPAN("openai") : NO_SPAN;
+}
+
+/* LiteLLM adds a path of its own to some providers' api_base. */
+static void complete_url(struct import *import, struct imported_target *target) {
+    struct imported_provider *p = &target->provider;
+    spw_span name = span_of(p->preset->name);
+    if (span_in(name, "anthropic|ollama|huggingface"))
+        p->base_url = import_url_ending(import, p->base_url, "/v1");
+    if (!span_is(name, "azure")) return;
+    if (span_in(span_of(p->api_version), "v1|preview|latest")) p->api_version = NULL;
+    if (!p->base_url) p->base_url = "${AZURE_API_BASE}";
+    if (p->api_version) p->dialect = "chat";
+    if (!strstr(p->base_url, "/openai/"))
+        p->base_url =
+            import_url_ending(import, p->base_url,
+                              p->api_version ? arena_printf(import->document.arena,
+                                                            "/openai/deployments/%s", target->model)
+                                             : "/openai/v1");
+}
+
+/* False if there is no way to reach it. */
+static bool choose_provider(struct import *import, spw_span prefix,
+                            struct imported_target *target) {
+    struct imported_provider *p = &target->provider;
+    /* "openai/" with an api_base stands for any server of the chat dialect. */
+    if (p->base_url && span_in(prefix, "|openai|custom_openai|openai_like|litellm_proxy") &&
+        !strstr(p->base_url, "//api.openai.com"))
+        return true;
+    p->preset = preset_find(prefix);
+    for (size_t i = 0; i < COUNT_OF(aliases); i++) {
+        if (!span_in(prefix, aliases[i].prefixes)) continue;
+        p->preset = preset_find(span_of(aliases[i].preset));
+        if (!p->api_key) p->api_key = aliases[i].api_key;
+    }
+    if (!p->preset) return false;
+    if (span_is(prefix, "fireworks_ai") && !strchr(target->model, '/'))
+        target->model =
+            arena_printf(import->document.arena, "accounts/fireworks/models/%s", target->model);
+    if (p->base_url && !p->api_key && span_is(prefix, "huggingface"))
+        p->api_key = "${HF_TOKEN:-unused}";
+    complete_url(import, target);
+    return true;
+}
+
+const char *litellm_deployment(struct import *import, const struct node *entry, const char *name) {
+    struct document *d = &import->document;
+    const struct node *parameters = node_field(entry, "litellm_params"),
+                      *info = node_field(entry, "model_info");
+    const char *written = import_text(import, parameters, "model");
+    if (!written) {
+        document_fail(d, entry, "%s has no litellm_params.model; check the indentation", name);
+        return NULL;
+    }
+    spw_span model = span_of(written),
+             prefix = take_prefix(&model, import_text(import, parameters, "custom_llm_provider"));
+    struct imported_target target = {
+        .provider = {.base_url = import_text(import, parameters, "api_base|base_url"),
+                     .api_key = import_key(import, parameters, "api_key"),
+                     .api_version = import_text(import, parameters, "api_version"),
+                     .total = import_text(import, parameters, "timeout"),
+                     .first_token = import_text(import, parameters, "stream_timeout"),
+                     .headers = import_field(parameters, "extra_headers")},
+        .model = arena_text(d->arena, model),
+        .context_window = import_text(import, info, "max_input_tokens")};
+    if (strchr(written, '*') || (strchr(name, '*') && name[1])) {
+        document_warn(d, entry, "%s is left out: wildcards have no counterpart; name each model",
+                      name);
+        return NULL;
+    }
+    if (!choose_provider(import, prefix, &target)) {
+        document_warn(d, entry,
+                      "%s is left out: there is no preset for its provider; add it with a base_url",
+                      written);
+        return NULL;
+    }
+    for (size_t i = 0; i < parameters->count; i++) {
+        const struct entry *parameter = &parameters->entries[i];
+        if (!span_in(span_of(parameter->key->text), SAMPLING)) continue;
+        import_set(import, &target, parameter->key->text, parameter->value);
+        document_warn(d, parameter->key, "%s becomes `set`, which overrides what a client sends",
+                      parameter->key->text);
+    }
+    import_set_all(import, &target, node_field(parameters, "extra_body"));
+    import_note_others(import, entry, "model_name|litellm_params|model_info");
+    import_note_others(import, parameters, PARAMETERS);
+    import_note_others(import, info, "max_input_tokens");
+    return import_target(import, &target);
+}

@@ -1,0 +1,165 @@
+/* Writing our config as a person would. */
+#include "base/json_write.h"
+#include "cli/import/import.h"
+
+#include <stdio.h>
+
+struct known_provider {
+    const char *name, *wish, *settings;
+    struct known_provider *next;
+};
+
+const char *import_scalar(struct import *import, const char *text) {
+    spw_span whole = span_of(text);
+    bool plain = whole.len && is_alnum(text[0]) && !span_ends_nocase(whole, ":") &&
+                 !span_is_nocase(whole, "null");
+    for (const char *c = text; *c; c++) plain &= is_alnum(*c) || strchr("-_./:@", *c);
+    if (plain) return text;
+    struct buffer quoted = {0};
+    json_put_text(&quoted, NULL, text);
+    return arena_adopt(import->document.arena, &quoted);
+}
+
+static void put_member(struct import *import, struct buffer *out, const char *name,
+                       const struct node *value);
+
+/* In flow style. What was quoted stays so, since that makes it a string. */
+static void put_value(struct import *import, struct buffer *out, const struct node *node) {
+    if (node->kind == NODE_NULL) {
+        buffer_puts(out, "null");
+    } else if (node->kind == NODE_SCALAR) {
+        const char *text = import->format->rewrite(import, node->text);
+        bool is_number =
+            text[0] && !text[strspn(text, "+-.0123456789")] && strpbrk(text, "0123456789");
+        if (node->plain)
+            buffer_puts(out, is_number ? text : import_scalar(import, text));
+        else
+            json_put_text(out, NULL, text);
+    } else {
+        buffer_putc(out, node->kind == NODE_MAP ? '{' : '[');
+        for (size_t i = 0; i < node->count; i++) {
+            if (i) buffer_puts(out, ", ");
+            put_member(import, out, node->entries[i].key ? node->entries[i].key->text : NULL,
+                       node->entries[i].value);
+        }
+        buffer_putc(out, node->kind == NODE_MAP ? '}' : ']');
+    }
+}
+
+static void put_member(struct import *import, struct buffer *out, const char *name,
+                       const struct node *value) {
+    if (name) buffer_printf(out, "%s: ", import_scalar(import, name));
+    put_value(import, out, value);
+}
+
+void import_set(struct import *import, struct imported_target *target, const char *name,
+                const struct node *value) {
+    if (!value) return;
+    if (target->set.len) buffer_puts(&target->set, ", ");
+    put_member(import, &target->set, name, value);
+}
+
+void import_set_all(struct import *import, struct imported_target *target, const struct node *map) {
+    for (size_t i = 0; map && map->kind == NODE_MAP && i < map->count; i++)
+        import_set(import, target, map->entries[i].key->text, map->entries[i].value);
+}
+
+static bool is_usual_key(const struct imported_provider *p) {
+    if (!p->preset || !p->api_key || p->preset->key_optional ||
+        !span_starts(span_of(p->api_key), "${"))
+        return false;
+    spw_span usual = span_of(p->preset->key_variables), variable = span_of(p->api_key + 2);
+    return span_equal(span_cut(&variable, '}'), span_cut(&usual, '|')) && !variable.len;
+}
+
+static const char *settings_of(struct import *import, const struct imported_provider *p) {
+    bool usual_url = p->preset && p->base_url && span_is(span_of(p->preset->base_url), p->base_url);
+    const char *const lines[][2] = {{"base_url", usual_url ? NULL : p->base_url},
+                                    {"dialect", p->dialect},
+                                    {"api_key", is_usual_key(p) ? NULL : p->api_key},
+                                    {"api_version", p->api_version}};
+    struct buffer out = {0};
+    for (size_t i = 0; i < COUNT_OF(lines); i++)
+        if (lines[i][1])
+            buffer_printf(&out, "    %s: %s\n", lines[i][0], import_scalar(import, lines[i][1]));
+    if (p->headers) {
+        buffer_puts(&out, "    ");
+        put_member(import, &out, "headers", p->headers);
+        buffer_putc(&out, '\n');
+    }
+    if (p->total || p->first_token) buffer_puts(&out, "    timeouts:\n");
+    if (p->total) buffer_printf(&out, "      total: %s\n", import_scalar(import, p->total));
+    if (p->first_token)
+        buffer_printf(&out, "      first_token: %s\n", import_scalar(import, p->first_token));
+    return arena_adopt(import->document.arena, &out);
+}
+
+static bool is_taken(const struct import *import, const char *name, const struct preset *own) {
+    for (const struct known_provider *known = import->known; known; known = known->next)
+        if (span_is_nocase(span_of(known->name), name)) return true;
+    return preset_find(span_of(name)) && preset_find(span_of(name)) != own;
+}
+
+static const char *declare_provider(struct import *import, const struct imported_provider *p) {
+    struct arena *arena = import->document.arena;
+    const char *settings = settings_of(import, p), *wish = p->preset ? p->preset->name : p->name,
+               *name = wish;
+    if (!wish || strchr(wish, '/')) name = wish = "custom";
+    for (const struct known_provider *known = import->known; known; known = known->next)
+        if (strcmp(known->wish, wish) == 0 && strcmp(known->settings, settings) == 0)
+            return known->name;
+    for (int number = 2; is_taken(import, name, p->preset) && !arena->failed; number++)
+        name = arena_printf(arena, "%s-%d", wish, number);
+    struct known_provider *known = arena_array(arena, 1, sizeof *known);
+    if (!known) return name;
+    *known = (struct known_provider){name, wish, settings, import->known};
+    import->known = known;
+
+    bool is_copy = p->preset && name != wish;
+    if (settings[0] || is_copy)
+        buffer_printf(&import->providers, "  %s:\n", import_scalar(import, name));
+    if (is_copy) buffer_printf(&import->providers, "    preset: %s\n", wish);
+    buffer_puts(&import->providers, settings);
+    return name;
+}
+
+const char *import_target(struct import *import, struct imported_target *target) {
+    struct arena *arena = import->document.arena;
+    const char *provider = declare_provider(import, &target->provider),
+               *set = arena_adopt(arena, &target->set);
+    if (!set[0] && !target->context_window)
+        return import_scalar(import, arena_printf(arena, "%s/%s", provider, target->model));
+    struct buffer out = {0};
+    buffer_printf(&out, "{provider: %s, model: %s", import_scalar(import, provider),
+                  import_scalar(import, target->model));
+    if (target->context_window)
+        buffer_printf(&out, ", context_window: %s", import_scalar(import, target->context_window));
+    buffer_printf(&out, set[0] ? ", set: {%s}}" : "%s}", set);
+    return arena_adopt(arena, &out);
+}
+
+void import_begin_route(struct import *import, const char *name) {
+    buffer_printf(&import->routes, "  %s:\n", import_scalar(import, name));
+}
+
+void import_add_to_route(struct import *import, const char *item) {
+    buffer_printf(&import->routes, "    - %s\n", item);
+}
+
+bool import_print(struct import *import) {
+    if (!document_ok(&import->document) || import->providers.failed || import->routes.failed ||
+        import->rest.failed)
+        return false;
+    if (import->providers.len)
+        printf("providers:\n%.*s", SPAN_ARG(buffer_span(&import->providers)));
+    printf("routes:\n%.*s%.*s", SPAN_ARG(buffer_span(&import->routes)),
+           SPAN_ARG(buffer_span(&import->rest)));
+    return true;
+}
+
+void import_free(struct import *import) {
+    buffer_free(&import->providers);
+    buffer_free(&import->routes);
+    buffer_free(&import->rest);
+    buffer_free(&import->document.warnings);
+}

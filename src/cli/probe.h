@@ -1,0 +1,10 @@
+#ifndef SPILLWAY_CLI_PROBE_H
+#define SPILLWAY_CLI_PROBE_H
+
+#include "config/config.h"
+
+/* Sends each target a tiny request and prints how it fared. Takes `config`. True if all answered.
+ */
+bool probe_targets(struct config *config);
+
+#endif

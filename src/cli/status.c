@@ -1,0 +1,148 @@
+#include "cli/remote.h"
+#include "cli/table.h"
+#include "core/duration.h"
+#include "core/json.h"
+#include "core/millis.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#define SHOWN_EVENTS 8
+
+static long long number(spw_span object, const char *name) {
+    return spw_json_integer(spw_json_get(object, name), 0);
+}
+
+static spw_duration_text seconds(spw_span object, const char *name) {
+    return spw_duration_format(ms_min(ms_max(number(object, name), 0), INT32_MAX) * 1000);
+}
+
+static long long total(spw_span counts) {
+    int64_t sum = 0;
+    spw_json_cursor members = spw_json_open(counts);
+    for (spw_span key, value; spw_json_member(&members, &key, &value);)
+        sum = ms_add(sum, spw_json_integer(value, 0));
+    return sum;
+}
+
+/* A target, or one of its keys, after its name. */
+static void add_health(struct table *table, spw_span health) {
+    spw_span state, reason, message, attempts, latency;
+    JSON_PICK(health, {"state", &state}, {"reason", &reason}, {"message", &message},
+              {"attempts", &attempts}, {"latency_ms", &latency});
+    bool ready = spw_json_is(state, "ready");
+    table_cell(table,
+               ready                           ? GREEN
+               : spw_json_is(state, "benched") ? RED
+                                               : YELLOW,
+               "%s", line_of(state).text);
+    if (number(health, "retry_in_s"))
+        table_cell(table, "", "in %s", seconds(health, "retry_in_s").text);
+    else
+        table_cell(table, "", "%s", spw_json_is(state, "probing") ? "-" : "now");
+    table_cell(table, "", attempts.ptr ? "%lld" : "", number(attempts, "ok"));
+    table_cell(table, "", attempts.ptr ? "%lld" : "", total(attempts) - number(attempts, "ok"));
+    table_cell(table, "", "%s",
+               latency.ptr    ? spw_duration_format(spw_json_integer(latency, 0)).text
+               : attempts.ptr ? "-"
+                              : "");
+    if (reason.ptr)
+        table_cell(table, ready ? FAINT : "", "%s%s%s%s", ready ? "earlier, " : "",
+                   line_of(reason).text, spw_json_filled(message) ? ": " : "",
+                   line_of(message).text);
+    table_end_row(table);
+}
+
+static void print_targets(spw_span list) {
+    struct table table = {0};
+    for (spw_span titles = SPAN("TARGET|STATE|NEXT TRY|OK|FAILED|LATENCY|REASON"); titles.len;) {
+        spw_span title = span_cut(&titles, '|');
+        table_cell(&table, FAINT, "%.*s", SPAN_ARG(title));
+    }
+    table_end_row(&table);
+    spw_json_cursor targets = spw_json_open(list);
+    for (spw_span target, name, keys, key;
+         JSON_PICK_NEXT(&targets, &target, {"target", &name}, {"keys", &keys});) {
+        table_cell(&table, "", "%s", line_of(name).text);
+        add_health(&table, target);
+        spw_json_cursor pool = spw_json_open(keys), ahead = pool;
+        bool is_pool = spw_json_element(&ahead, &key) && spw_json_element(&ahead, &name);
+        while (is_pool && spw_json_element(&pool, &key)) {
+            table_cell(&table, "", "  key %lld", number(key, "position"));
+            add_health(&table, key);
+        }
+    }
+    table_print(&table);
+}
+
+static void print_route(spw_span route) {
+    spw_span name, requests, targets, tripped, caller, client, session;
+    JSON_PICK(route, {"name", &name}, {"requests", &requests}, {"targets", &targets},
+              {"tripped", &tripped});
+    printf("\n%sRoute %s%s (served %lld of %lld, fallbacks %lld, trips %lld)\n", BOLD,
+           line_of(name).text, PLAIN, number(requests, "ok"), total(requests),
+           number(route, "activations"), number(route, "trips"));
+    print_targets(targets);
+    spw_json_cursor callers = spw_json_open(tripped);
+    while (JSON_PICK_NEXT(&callers, &caller, {"client", &client}, {"session", &session}))
+        printf("  %sBreaker tripped%s for %s%s%s: no fallbacks for %s\n", RED, PLAIN,
+               line_of(client).text, session.ptr ? ", session " : "", line_of(session).text,
+               seconds(caller, "retry_in_s").text);
+}
+
+static void print_events(spw_span list) {
+    struct table table = {0};
+    spw_json_cursor events = spw_json_open(list), counter = events;
+    spw_span event, time, kind, message;
+    size_t left = 0;
+    while (spw_json_element(&counter, &event)) left++;
+    if (left) printf("\n%sRecent events%s\n", BOLD, PLAIN);
+    while (
+        JSON_PICK_NEXT(&events, &event, {"time", &time}, {"event", &kind}, {"message", &message})) {
+        if (left-- > SHOWN_EVENTS) continue;
+        int64_t unix_ms = 0;
+        char clock[16] = "";
+        struct tm local;
+        time = json_inner(time);
+        if (spw_read_date(&time, &unix_ms) &&
+            localtime_r(&(time_t){(time_t)(unix_ms / 1000)}, &local))
+            strftime(clock, sizeof clock, "%H:%M:%S", &local);
+        table_cell(&table, FAINT, "%s", clock);
+        table_cell(&table, "", "%s", line_of(kind).text);
+        table_cell(&table, "", "%s", line_of(message).text);
+        table_end_row(&table);
+    }
+    table_print(&table);
+}
+
+static void print_status(spw_span status) {
+    printf("spillway %s, up %s, %lld in flight, %.1f of %.0f MiB held\n",
+           line_of(spw_json_get(status, "version")).text, seconds(status, "uptime_s").text,
+           number(status, "in_flight"), (double)number(status, "bytes_held") / 1048576,
+           (double)number(status, "bytes_limit") / 1048576);
+    spw_json_cursor routes = spw_json_open(spw_json_get(status, "routes"));
+    for (spw_span route; spw_json_element(&routes, &route);) print_route(route);
+    print_events(spw_json_get(status, "events"));
+}
+
+static int run(int argc, char **argv) {
+    const char *url = NULL;
+    bool json = false;
+    if (cli_parse(&status_command, argc, argv,
+                  (struct cli_option[]){{"url", .value = &url}, {"json", .given = &json}, {0}}) <
+        argc)
+        cli_misuse(&status_command, "status takes no arguments; name a gateway with --url");
+    struct buffer reply = {0};
+    bool ok = remote_ask(url, "/status", NO_SPAN, &reply);
+    if (ok && json) fputs(buffer_text(&reply), stdout);
+    if (ok && !json) print_status(buffer_span(&reply));
+    buffer_free(&reply);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct command status_command = {
+    "status", "Show each target's state, and why it is passed over",
+    "Usage: spillway status [--json] [--url URL]\n\n"
+    "Show the routes, targets, tripped callers and recent events of a running gateway.\n\n"
+    "      --json     print the JSON of /status\n" REMOTE_HELP,
+    run};

@@ -1,0 +1,174 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { configFile, runSync, serve } from "../support/gateway.js";
+import { answers, fails, provider } from "../support/provider.js";
+
+// `chains` is what `check` makes of the result, with every variable that it asks for set.
+function imported(format, text, env = {}) {
+  const result = runSync(["import", format, configFile(text, "theirs.yaml")]);
+  assert.equal(result.status, 0, result.stderr);
+  const checked = runSync(["check", "-c", configFile(result.stdout)], env);
+  assert.equal(checked.status, 0, checked.stderr + result.stdout);
+  const lines = checked.stdout.split("\n").filter((line) => /^Route|^ +\d/.test(line));
+  return {
+    ...result,
+    chains: lines.map((line) =>
+      line
+        .trim()
+        .split(/ {2,}/)
+        .slice(0, 3)
+        .join(" ")
+        .replace(/^\d+\. /, ""),
+    ),
+  };
+}
+
+const keys = (...names) => Object.fromEntries(names.map((name) => [name, `value-of-${name}`]));
+
+const HERMES = `model:
+  default: anthropic/claude-opus-4.6
+  provider: anthropic
+  base_url: https://openrouter.ai/api/v1
+  context_length: 200000
+providers:
+  lab:
+    api: https://lab.example.com/
+    key_env: LAB_KEY
+    transport: anthropic_messages
+    extra_headers: {x-team: "\${TEAM}"}
+    extra_body: {top_k: 4, tag: "7"}
+    key_cmd: get-key
+custom_providers:
+  - {name: old, base_url: "http://127.0.0.1:9/v1", api_mode: codex_responses}
+fallback_providers:
+  - {provider: "custom:lab", model: large}
+  - {provider: openai-codex, model: gpt-5}
+  - {provider: google, model: flash}
+  - {provider: old, model: small}
+  - {provider: custom, model: "qwen3:8b", base_url: "http://localhost:8000/v1", api_key: "\${LOCAL_KEY}"}
+fallback_model: {provider: groq, model: unused}
+terminal: {backend: local}
+`;
+
+test("hermes's chain becomes the route *, and variables stay references", () => {
+  const env = keys("ANTHROPIC_API_KEY", "LAB_KEY", "TEAM", "GEMINI_API_KEY", "LOCAL_KEY");
+  const { stdout, stderr, chains } = imported("hermes", HERMES, env);
+  assert.deepEqual(chains, [
+    "Route *",
+    "anthropic/claude-opus-4-6 https://api.anthropic.com/v1 messages",
+    "lab/large https://lab.example.com/v1 messages",
+    "gemini/flash https://generativelanguage.googleapis.com/v1beta/openai chat",
+    "old/small http://127.0.0.1:9/v1 responses",
+    "custom/qwen3:8b http://localhost:8000/v1 chat",
+  ]);
+  for (const part of ["${LAB_KEY}", "${TEAM}", "${LOCAL_KEY}", "context_window: 200000", 'set: {top_k: 4, tag: "7"}'])
+    assert.ok(stdout.includes(part), part);
+  assert.match(
+    stderr,
+    /theirs.yaml:13:5: key_cmd has no counterpart\n.*:18:5: openai-codex\/gpt-5 is left out.*\n.*fallback_model is left out/,
+  );
+  assert.match(stderr, /provider: custom\n +base_url: http:\/\/127.0.0.1:4141\/v1/);
+  assert.equal(imported("hermes", `\ufeff${HERMES.replaceAll("\n", "\r\n")}`, env).stdout, stdout);
+});
+
+test("hermes's older forms are read", () => {
+  const { chains } = imported(
+    "hermes",
+    "model: vendor/big\nfallback_model: {provider: ollama, model: small}",
+    keys("OPENROUTER_API_KEY"),
+  );
+  assert.deepEqual(
+    chains.map((line) => line.split(" ")[0]),
+    ["Route", "openrouter/vendor/big", "ollama/small"],
+  );
+});
+
+const LITELLM = `model_list:
+  - model_name: smart
+    litellm_params: {model: azure/east, api_base: os.environ/EAST, api_key: os.environ/EAST_KEY, api_version: "2024-10-21", rpm: 6}
+  - model_name: smart
+    litellm_params: {model: azure/west, api_base: "https://west.example.com/", api_key: os.environ/WEST_KEY}
+  - model_name: claude
+    litellm_params: {model: claude-sonnet-4-5, api_key: os.environ/ANTHROPIC_API_KEY, temperature: 0.2}
+    model_info: {max_input_tokens: 200000}
+  - model_name: local
+    litellm_params: {model: "ollama_chat/qwen3:8b", api_base: "http://localhost:11434", timeout: 600}
+  - model_name: aws
+    litellm_params: {model: bedrock/claude}
+  - model_name: "groq/*"
+    litellm_params: {model: "groq/*"}
+litellm_settings:
+  num_retries: 3
+  default_fallbacks: [local]
+  success_callback: [langfuse]
+router_settings:
+  fallbacks: [{smart: [aws, claude]}]
+  model_group_alias: {gpt-4: local}
+  allowed_fails: 1
+  cooldown_time: 45
+general_settings: {master_key: os.environ/MASTER}
+`;
+
+test("LiteLLM's model names become routes, with their fallbacks", () => {
+  const env = { ...keys("EAST_KEY", "WEST_KEY", "ANTHROPIC_API_KEY", "MASTER"), EAST: "https://east.example.com/" };
+  const { stdout, stderr, chains } = imported("litellm", LITELLM, env);
+  const claude = "anthropic/claude-sonnet-4-5 https://api.anthropic.com/v1 messages";
+  const local = "ollama/qwen3:8b http://localhost:11434/v1 chat+messages+responses";
+  const azure = [
+    "azure/east https://east.example.com/openai/deployments/east chat",
+    "azure-2/west https://west.example.com/openai/v1 chat+responses",
+  ];
+  assert.deepEqual(chains, [
+    "Route smart",
+    ...azure,
+    claude,
+    local,
+    "Route claude",
+    claude,
+    local,
+    "Route local",
+    local,
+    "Route gpt-4",
+    local,
+  ]);
+  for (const part of [
+    "${EAST_KEY}",
+    "${MASTER}",
+    "context_window: 200000, set: {temperature: 0.2}",
+    "first: 45\n    after: 2",
+  ])
+    assert.ok(stdout.includes(part), part);
+  for (const part of ["rpm", "bedrock/claude", "groq/*", "num_retries", "success_callback", "not balanced", "base URL"])
+    assert.ok(stderr.includes(part), part);
+});
+
+test("an imported config serves, with a literal key kept as it was written", async (t) => {
+  const [a, b] = [await provider(t, fails(402)), await provider(t, answers("b"))];
+  const entry = (model_name, mock, api_key) => ({
+    model_name,
+    litellm_params: { model: "openai/org/m", api_base: mock.url, api_key },
+  });
+  const theirs = {
+    model_list: [entry("main", a, "os.environ/A"), entry("spare", b, "odd${key}")],
+    litellm_settings: { fallbacks: [{ main: ["spare"] }, { spare: ["main"] }] },
+  };
+  const gateway = await serve(t, imported("litellm", theirs, keys("A")).stdout, { env: keys("A") });
+  assert.equal((await gateway.chat()).trail, "custom/org/m=billing, custom-2/org/m=ok");
+  assert.deepEqual(
+    [a, b].map((mock) => mock.requests[0].headers.authorization),
+    ["Bearer value-of-A", "Bearer odd${key}"],
+  );
+});
+
+test("a file that cannot be imported says why, and prints no config", () => {
+  for (const [format, text, cause] of [
+    ["hermes", LITELLM, /no model that can be imported/],
+    ["litellm", HERMES, /no model that can be imported/],
+    ["litellm", "model_list:\n  - model_name: a\n    model: b", /:2:5: a has no litellm_params.model/],
+    ["hermes", "model:\n\tdefault: a", /:2:1: .*tabs/],
+  ]) {
+    const { status, stdout, stderr } = runSync(["import", format, configFile(text)]);
+    assert.deepEqual([status, stdout], [1, ""]);
+    assert.match(stderr, cause);
+  }
+});
