@@ -87,7 +87,7 @@ const LITELLM = `model_list:
   - model_name: smart
     litellm_params: {model: azure/east, api_base: os.environ/EAST, api_key: os.environ/EAST_KEY, api_version: "2024-10-21", rpm: 6}
   - model_name: smart
-    litellm_params: {model: azure/west, api_base: "https://west.example.com/", api_key: os.environ/WEST_KEY}
+    litellm_params: {model: azure/west, litellm_credential_name: west}
   - model_name: claude
     litellm_params: {model: claude-sonnet-4-5, api_key: os.environ/ANTHROPIC_API_KEY, temperature: 0.2}
     model_info: {max_input_tokens: 200000}
@@ -97,6 +97,8 @@ const LITELLM = `model_list:
     litellm_params: {model: bedrock/claude}
   - model_name: "groq/*"
     litellm_params: {model: "groq/*"}
+credential_list:
+  - {credential_name: west, credential_values: {api_base: "https://west.example.com/", api_key: os.environ/WEST_KEY}}
 litellm_settings:
   num_retries: 3
   default_fallbacks: [local]

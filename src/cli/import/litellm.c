@@ -152,8 +152,9 @@ static void note_differences(struct import *import) {
         if (setting(import, notes[i][0]))
             document_warn(&import->document, setting(import, notes[i][0]),
                           "%s has no counterpart: %s", notes[i][0], notes[i][1]);
-    import_note_others(import, root,
-                       "model_list|router_settings|litellm_settings|general_settings");
+    import_note_others(
+        import, root,
+        "model_list|credential_list|router_settings|litellm_settings|general_settings");
     import_note_others(import, node_field(root, "router_settings"), SETTINGS);
     import_note_others(import, node_field(root, "litellm_settings"), SETTINGS);
     import_note_others(import, node_field(root, "general_settings"), "master_key");

@@ -4,7 +4,8 @@
     "temperature|top_p|top_k|max_tokens|max_completion_tokens|seed|stop|frequency_penalty|"        \
     "presence_penalty|reasoning_effort|thinking"
 #define PARAMETERS                                                                                 \
-    "model|custom_llm_provider|api_base|base_url|api_key|api_version|timeout|stream_timeout|"      \
+    "model|litellm_credential_name|"                                                               \
+    "custom_llm_provider|api_base|base_url|api_key|api_version|timeout|stream_timeout|"            \
     "extra_headers|extra_body|" SAMPLING
 
 /* LiteLLM's prefixes, where they or their variables are not ours. */
@@ -75,6 +76,17 @@ static bool choose_provider(struct import *import, spw_span prefix,
     return true;
 }
 
+/* The map that has this field: the parameters, or else the credential that they name. */
+static const struct node *holder_of(struct import *import, const struct node *parameters,
+                                    const char *names) {
+    const struct node *list = node_field(import->document.root, "credential_list");
+    const char *wanted = import_text(import, parameters, "litellm_credential_name");
+    for (size_t i = 0; wanted && !import_field(parameters, names) && i < node_item_count(list); i++)
+        if (span_is(span_of(import_text(import, node_item(list, i), "credential_name")), wanted))
+            return node_field(node_item(list, i), "credential_values");
+    return parameters;
+}
+
 const char *litellm_deployment(struct import *import, const struct node *entry, const char *name) {
     struct document *d = &import->document;
     const struct node *parameters = node_field(entry, "litellm_params"),
@@ -87,9 +99,13 @@ const char *litellm_deployment(struct import *import, const struct node *entry, 
     spw_span model = span_of(written),
              prefix = take_prefix(&model, import_text(import, parameters, "custom_llm_provider"));
     struct imported_target target = {
-        .provider = {.base_url = import_text(import, parameters, "api_base|base_url"),
-                     .api_key = import_key(import, parameters, "api_key"),
-                     .api_version = import_text(import, parameters, "api_version"),
+        .provider = {.base_url =
+                         import_text(import, holder_of(import, parameters, "api_base|base_url"),
+                                     "api_base|base_url"),
+                     .api_key =
+                         import_key(import, holder_of(import, parameters, "api_key"), "api_key"),
+                     .api_version = import_text(
+                         import, holder_of(import, parameters, "api_version"), "api_version"),
                      .total = import_text(import, parameters, "timeout"),
                      .first_token = import_text(import, parameters, "stream_timeout"),
                      .headers = import_field(parameters, "extra_headers")},
@@ -106,6 +122,10 @@ const char *litellm_deployment(struct import *import, const struct node *entry, 
                       written);
         return NULL;
     }
+    if (!target.provider.preset && !target.provider.api_key)
+        document_warn(d, entry,
+                      "%s has no api_key, so none is sent; LiteLLM would send OPENAI_API_KEY",
+                      written);
     for (size_t i = 0; i < parameters->count; i++) {
         const struct entry *parameter = &parameters->entries[i];
         if (!span_in(span_of(parameter->key->text), SAMPLING)) continue;
