@@ -54,6 +54,7 @@ target_link_libraries(spillway_dialect PUBLIC spillway_static)
 
 if(SPILLWAY_PROGRAM)
   include(cmake/program.cmake)
+  add_subdirectory(bench)
 endif()
 if(SPILLWAY_INSTALL)
   include(cmake/install.cmake)

@@ -10,7 +10,7 @@ C_FILES = $(shell find $(wildcard include src tests bench examples bindings) -na
 cmake = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF $(2) >/dev/null \
 	&& MAKEFLAGS=-s cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3))
 
-.PHONY: all library install deb help demo test test-builds test-agents test-deb fuzz lint format clean
+.PHONY: all library install deb help demo test test-builds test-agents test-deb test-arm bench fuzz lint format clean
 
 all: ## build/spillway, build/libspillway.a and the shared library
 	@scripts/deps check build
@@ -60,6 +60,15 @@ build/tools/promtool:
 test-deb: deb ## the package, under lintian and systemd-analyze
 	@scripts/deps install deb_tests
 	@node tests/package/deb.test.js
+
+build/tools/nginx:
+	@scripts/unpack-tool nginx nginx nginx-light
+
+bench: ## CPU, latency and memory beside nginx (15 min); SECTIONS chooses some
+	@scripts/deps install build bench isolation
+	@$(MAKE) all build/tools/nginx tests/node_modules
+	@$(call cmake,build,,json_reader json_reader_scalar)
+	@ulimit -n $$(ulimit -Hn); scripts/loopback-only taskset -c 1-$$(($(JOBS) - 1)) node bench/run.js $(SECTIONS)
 
 AGENTS = @openai/codex@0.177.3 opencode-ai@1.19.5 @mariozechner/pi-coding-agent@0.73.1
 

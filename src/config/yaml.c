@@ -32,6 +32,12 @@ static const char *likely_fix(const struct reader *r) {
     const yaml_parser_t *parser = &r->parser;
     spw_span line = source_line(r->text, parser->problem_mark.line);
     const char *context = parser->context ? parser->context : "";
+    spw_span before =
+        source_line(r->text, parser->problem_mark.line - (parser->problem_mark.line > 0));
+    if (span_starts(line, "```")) return "remove the lines of backticks around it";
+    /* libyaml notices one after a key only on the next line. */
+    if (span_find(line, SPAN("\xC2\xA0")) || span_find(before, SPAN("\xC2\xA0")))
+        return "replace the no-break spaces with plain ones";
     if (strstr(context, "alias")) return "put a name that starts with * in quotes, as in \"*\":";
     if (strstr(context, "quoted")) return "close the quote, and write a backslash as \\\\";
     if (span_find(line, SPAN("\t"))) return "indent with spaces, since YAML does not allow tabs";
@@ -39,7 +45,6 @@ static const char *likely_fix(const struct reader *r) {
         return "inside { } or [ ], put a variable in quotes, as in \"${NAME}\"";
     if (strstr(context, "flow"))
         return "check the commas and the closing bracket, and quote a value that has a colon";
-    if (span_find(line, SPAN("\xC2\xA0"))) return "replace the no-break spaces with plain ones";
     return "check the indentation, and that each key is followed by a colon and a space";
 }
 

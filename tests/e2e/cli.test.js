@@ -65,6 +65,8 @@ test("a config mistake gives the file, line, column and likely fix", () => {
     [`${route}limits: {body: 3 parsecs}`, "2:16", /MiB/],
     [`${route}${route}`, "2:1", /repeat|twice/],
     ["routes:\n\tmain: [ollama/m]", "2:1", /tab/],
+    ["```yaml\nroutes: {}\n```", "1:1", /backticks/],
+    [`listen:\u00a04141\n${route}`, "2:7", /no-break/],
     ["routes:\n  *: [ollama/m]", "2:\\d", /"\*"/],
     [`${route}clients: {me: \${KEY}}`, "2:\\d+", /quot/],
     [`${route}clients: {me: "\${UNSET_KEY}"}`, "2:15", /UNSET_KEY/],

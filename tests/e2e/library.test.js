@@ -11,7 +11,7 @@ const symbols = (...options) =>
 
 test("the library does no I/O, reads no clock and allocates nothing", () => {
   const allowed =
-    /^(spw_|_GLOBAL_OFFSET_TABLE_$|__stack_chk_|(__)?(mem(cpy|move|set|cmp|chr)|str(len|cmp|chr)|snprintf)(_chk)?$)/;
+    /^(spw_|_GLOBAL_OFFSET_TABLE_$|__stack_chk_|__cpu_(model|features2)$|(__)?(mem(cpy|move|set|cmp|chr)|str(len|cmp|chr)|snprintf)(_chk)?$)/;
   const needed = symbols("-u", inRepo("build/libspillway.a"));
   assert.ok(needed.length);
   assert.deepEqual(

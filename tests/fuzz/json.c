@@ -3,6 +3,7 @@
 #include "base/json_write.h"
 #include "dialect/tailor.h"
 #include "fuzz/fuzz.h"
+#include "unit/json_paths.h"
 
 static void descend(spw_span value) {
     REQUIRE(spw_json_valid(value));
@@ -36,6 +37,7 @@ static void check_splice(const struct body *body) {
 FUZZ(input) {
     struct body body;
     char problem[BODY_PROBLEM_SIZE];
+    REQUIRE(json_paths_agree(input));
     bool valid = spw_json_valid(input);
     REQUIRE(JSON_PICK(input, {"a", &body.model}) == (valid && json_is_object(span_trim(input))));
     if (valid) descend(span_trim(input));

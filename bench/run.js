@@ -1,0 +1,269 @@
+// `make bench` runs this. Arguments choose sections by name. BENCH_ROUNDS and BENCH_SECONDS set the length.
+import assert from "node:assert/strict";
+import { cpus } from "node:os";
+import { send } from "../tests/support/client.js";
+import { configFile, sleep, until } from "../tests/support/gateway.js";
+import { inRepo } from "../tests/support/paths.js";
+import { certificate } from "../tests/support/provider.js";
+import { conversation } from "./bodies.js";
+import { PATHS, requests, streams } from "./loads.js";
+import { figure, interleave, median, race, ratios, spread, table, verdict } from "./measure.js";
+import { launch } from "./processes.js";
+import { PEERS, startProxy } from "./proxies.js";
+
+const STORM_MS = 20_000;
+const { file: caFile, keyFile } = certificate();
+const provider = launch([process.execPath, inRepo("bench/provider.js"), caFile, keyFile]);
+const [plainPort, tlsPort] = JSON.parse(await until(() => provider.stdout));
+const ORIGINS = { plain: `http://127.0.0.1:${plainPort}`, TLS: `https://127.0.0.1:${tlsPort}` };
+const upstream = (transport, ...paths) => ({ urls: paths.map((path) => ORIGINS[transport] + path), caFile });
+const BODIES = { "320 KB": conversation({ bytes: 320_000 }), "1 KB": conversation({ bytes: 1000 }) };
+const streamBody = (dialect = "chat", bytes = 1000) => conversation({ bytes, dialect, stream: true });
+
+async function cpu() {
+  const row = table("CPU beside nginx", [
+    "work",
+    "nginx, µs",
+    "Spillway, µs",
+    "ratio",
+    "target",
+    "peak MiB, nginx and Spillway",
+  ]);
+  async function compare(work, options, target) {
+    const [theirs, ours] = await race(["nginx", "spillway"].map((name) => ({ name, ...options })));
+    const ratio = ratios(ours.cpu, theirs.cpu);
+    row(
+      work,
+      figure(median(theirs.cpu)),
+      figure(median(ours.cpu)),
+      spread(ratio),
+      verdict(median(ratio) <= target, target),
+      `${figure(theirs.peak)}, ${figure(ours.peak)}`,
+    );
+  }
+  for (const [size, transport, target] of [
+    ["320 KB", "TLS", 1.25],
+    ["1 KB", "TLS", 1.5],
+    ["320 KB", "plain", 2],
+    ["1 KB", "plain", 2],
+  ])
+    await compare(
+      `${size} request, ${transport}`,
+      { ...upstream(transport, "/whole"), load: requests(BODIES[size]) },
+      target,
+    );
+  for (const [transport, gapMs] of [
+    ["TLS", 5],
+    ["plain", 5],
+    ["TLS", 0],
+  ]) {
+    const load = streams(streamBody(), { events: 200 });
+    await compare(
+      `Event, ${gapMs ? `${gapMs} ms apart` : "no gap"}, ${transport}`,
+      { ...upstream(transport, `/stream/200/${gapMs}`), streams: true, load },
+      1.25,
+    );
+  }
+}
+
+async function latency() {
+  const row = table("One connection, plain upstream", [
+    "proxy",
+    "request",
+    "CPU, µs",
+    "added median, µs",
+    "added 99th percentile, µs",
+    "peak MiB",
+  ]);
+  for (const [size, body] of Object.entries(BODIES)) {
+    const once = requests(body, { connections: 1 });
+    // Each run is paired with a direct one, whose latency is taken off.
+    const load = async (proxy, seconds) => {
+      const [direct, proxied] = [await once({ url: ORIGINS.plain, headers: {} }, 1), await once(proxy, seconds)];
+      return { count: proxied.count, median: proxied.median - direct.median, p99: proxied.p99 - direct.p99 };
+    };
+    const names = ["nginx", "spillway", ...PEERS];
+    for (const [i, { rounds, cpu, peak }] of (
+      await race(names.map((name) => ({ name, load, ...upstream("plain", "/whole") })))
+    ).entries())
+      row(
+        names[i],
+        size,
+        spread(cpu),
+        spread(rounds.map((round) => round.median)),
+        spread(rounds.map((round) => round.p99)),
+        figure(peak),
+      );
+  }
+}
+
+async function translation() {
+  const row = table("Reading and translating 320 KB", ["work", "µs", "compared with, µs", "ratio", "target"]);
+  const file = configFile(BODIES["320 KB"], "body.json");
+  const read = (name) => async () =>
+    Number((await launch([inRepo("build/bench", name), file], { alone: true }).ended).stdout);
+  const [vector, scalar] = await interleave([read("json_reader"), read("json_reader_scalar")]);
+  const gain = ratios(scalar, vector);
+  row(
+    "JSON reader: how much faster than scalar",
+    figure(median(vector)),
+    figure(median(scalar)),
+    spread(gain),
+    verdict(median(gain) >= 4, "at least 4"),
+  );
+  for (const transport of ["TLS", "plain"]) {
+    for (const [client, other] of [
+      ["chat", "messages"],
+      ["messages", "chat"],
+    ]) {
+      const load = requests(conversation({ bytes: 320_000, dialect: client }), { client });
+      const [same, translated] = await race(
+        [client, other].map((dialect) => ({ name: "spillway", dialect, load, ...upstream(transport, "/whole") })),
+      );
+      const ratio = ratios(translated.cpu, same.cpu);
+      row(
+        `${client} to ${other}, ${transport}: over untranslated`,
+        figure(median(translated.cpu)),
+        figure(median(same.cpu)),
+        spread(ratio),
+        verdict(median(ratio) <= 2, 2),
+      );
+    }
+  }
+}
+
+async function scaling() {
+  const row = table("CPU for ten times the work, TLS", ["work", "untranslated", "translated", "target"]);
+  const whole = (client, shape, connections) => ({
+    ...upstream("TLS", "/whole"),
+    load: requests(conversation({ dialect: client, ...shape }), { client, connections }),
+  });
+  // `units` is how many more of the load's own units the larger run stands for.
+  for (const [work, units, entrant] of [
+    ["Body, 320 KB to 3.2 MB", 1, (client, times) => whole(client, { bytes: 320_000 * times, turns: 80 }, 8)],
+    ["Messages, 160 to 1,600", 1, (client, times) => whole(client, { bytes: 40_000 * times, turns: 80 * times }, 8)],
+    [
+      "Events, 200 to 2,000",
+      10,
+      (client, times) => ({
+        ...upstream("TLS", `/stream/${200 * times}/0`),
+        load: streams(streamBody(client), { events: 200 * times, client }),
+      }),
+    ],
+    ["Connections, 32 to 320", 10, (client, times) => whole(client, { bytes: 1000 }, 32 * times)],
+  ]) {
+    const growth = [];
+    for (const client of ["chat", "messages"]) {
+      const [small, large] = await race([1, 10].map((times) => ({ name: "spillway", ...entrant(client, times) })));
+      growth.push(ratios(large.cpu, small.cpu).map((ratio) => ratio * units));
+    }
+    row(
+      work,
+      ...growth.map(spread),
+      verdict(
+        growth.every((values) => median(values) <= 12),
+        12,
+      ),
+    );
+  }
+}
+
+async function idle() {
+  const row = table("Idle", ["proxy", "resident MiB", "private MiB", "wake-ups in 3 s", "ready, ms", "target"]);
+  for (const name of ["nginx", "spillway", ...PEERS]) {
+    const proxy = await startProxy(name, upstream("TLS", "/whole"));
+    await sleep(3000);
+    const before = proxy.wakeUps();
+    await sleep(3000);
+    const [resident, own, wakeUps] = [
+      proxy.mib("VmRSS"),
+      proxy.mib("Private_Dirty", "smaps_rollup"),
+      proxy.wakeUps() - before,
+    ];
+    const judged =
+      name === "spillway"
+        ? [
+            figure(proxy.readyMs),
+            verdict(resident < 12 && own < 3 && !wakeUps && proxy.readyMs < 50, "12, 3, 0 and 50"),
+          ]
+        : ["", ""];
+    row(name, figure(resident), figure(own), wakeUps, ...judged);
+    await proxy.stop();
+  }
+}
+
+async function openStreams() {
+  const row = table("1,000 open streams, each after a 320 KB request", [
+    "upstream",
+    "peak MiB",
+    "open, MiB",
+    "bodies held, MiB",
+    "afterwards, MiB",
+    "target",
+  ]);
+  const body = Buffer.from(streamBody("chat", 320_000));
+  for (const transport of ["plain", "TLS"]) {
+    const proxy = await startProxy("spillway", upstream(transport, "/stream/30/1000"));
+    const replies = [];
+    let opened = 0;
+    for (let i = 0; i < 1000; i++) {
+      await until(() => i - opened < 32);
+      replies.push(send(proxy.url + PATHS.chat, { body, onData: (reply) => (reply.place ??= ++opened) }));
+    }
+    await until(() => opened === 1000);
+    await sleep(2000);
+    const { in_flight, bytes_held } = (await send(`${proxy.url}/status`, { method: "GET" })).json;
+    const open = proxy.mib("VmRSS");
+    assert.equal(in_flight, 1000);
+    for (const reply of await Promise.all(replies)) assert.equal(reply.events.length, 32);
+    await sleep(3000);
+    row(
+      transport,
+      figure(proxy.mib("VmHWM")),
+      figure(open),
+      figure(bytes_held / 2 ** 20),
+      figure(proxy.mib("VmRSS")),
+      verdict(proxy.mib("VmHWM") < 64, 64),
+    );
+    await proxy.stop();
+  }
+}
+
+async function storm() {
+  const row = table("The storm: 402, 429 and 400, resent for 20 s", [
+    "proxy",
+    "attempts",
+    "replies",
+    "CPU, ms",
+    "peak MiB",
+  ]);
+  const attempts = async () => (await send(`${ORIGINS.plain}/count`)).json;
+  for (const name of ["spillway", ...PEERS]) {
+    const proxy = await startProxy(name, upstream("plain", "/fail/402", "/fail/429", "/fail/400"));
+    const [before, cpuBefore, deadline] = [await attempts(), proxy.cpuMicros(), performance.now() + STORM_MS];
+    let replies = 0;
+    while (performance.now() < deadline) {
+      const signal = AbortSignal.timeout(Math.ceil(deadline - performance.now()));
+      const reply = await send(proxy.url + PATHS.chat, {
+        body: BODIES["320 KB"],
+        headers: proxy.headers,
+        signal,
+      }).catch((error) => assert.ok(signal.aborted, error));
+      if (reply) replies += reply.status >= 400 || assert.fail(reply.text);
+    }
+    row(
+      name,
+      figure((await attempts()) - before),
+      figure(replies),
+      figure((proxy.cpuMicros() - cpuBefore) / 1000),
+      figure(proxy.mib("VmHWM")),
+    );
+    await proxy.stop();
+  }
+}
+
+const sections = { cpu, latency, translation, scaling, idle, openStreams, storm };
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections);
+console.log(`${cpus()[0].model}, ${cpus().length} cores. Figures are medians, with the least and most in brackets.`);
+for (const name of chosen) await (sections[name] ?? assert.fail(`${name} is not one of: ${Object.keys(sections)}`))();
+await provider.stop();

@@ -1,0 +1,60 @@
+#include "unit/check.h"
+#include "unit/json_paths.h"
+
+static const char *const good[] = {"a",   "n",   "u",       "plain text that runs on",
+                                   "\\n", "\\t", "\\\\",    "\\\"",
+                                   "\\r", "\\/", "\\u00e9", "é",
+                                   "語",  "😀"};
+static const char *const endings[] = {"\"",         "\\",       "\\x",          "\\u12\"",
+                                      "\\\xC3\xA9", "\n",       "\x1F",         "\x80",
+                                      "\xC3",       "\xE8\xAA", "\xED\xA0\x80", "\xF5\x80\x80\x80"};
+
+/* A copy of the exact size, so that ASan sees a read past either end. */
+static void expect_agreement(const char *text, size_t length) {
+    char *copy = malloc(length ? length : 1);
+    memcpy(copy, text, length);
+    bool agree = json_paths_agree((spw_span){copy, length});
+    free(copy);
+    if (!agree) fail_msg("the paths differ on <%.*s>", (int)length, text);
+}
+
+TEST(the_paths_agree_on_every_pair_of_pieces_at_every_offset) {
+    for (int offset = 0; offset < 150; offset++) {
+        for (size_t pair = 0; pair < COUNT_OF(good) * COUNT_OF(endings); pair++) {
+            char text[400];
+            int length = sprintf(text, "%*s%s%s", offset, "", good[pair % COUNT_OF(good)],
+                                 endings[pair / COUNT_OF(good)]);
+            expect_agreement(text, (size_t)length);
+            expect_agreement(text, (size_t)length + (size_t)sprintf(text + length, "%100s", "\""));
+        }
+    }
+}
+
+TEST(the_paths_agree_on_rows_of_backslashes) {
+    for (size_t offset = 0; offset < 90; offset++) {
+        for (size_t row = 1; row < 140; row++) {
+            char text[320];
+            memset(text, '"', sizeof text);
+            memset(text, 'a', offset);
+            memset(text + offset, '\\', row);
+            expect_agreement(text, sizeof text);
+            expect_agreement(text, offset + row + 2);
+        }
+    }
+}
+
+TEST(the_paths_agree_on_random_strings) {
+    uint64_t seed = 1;
+    for (int round = 0; round < 30000; round++) {
+        char text[4096];
+        int length = 0;
+        for (int pieces = roll(&seed, 150); pieces; pieces--)
+            length += sprintf(text + length, "%s",
+                              roll(&seed, 100) ? good[roll(&seed, COUNT_OF(good))]
+                                               : endings[roll(&seed, COUNT_OF(endings))]);
+        expect_agreement(text, (size_t)roll(&seed, length + 1));
+    }
+}
+
+RUN(CASE(the_paths_agree_on_every_pair_of_pieces_at_every_offset),
+    CASE(the_paths_agree_on_rows_of_backslashes), CASE(the_paths_agree_on_random_strings))
