@@ -70,6 +70,10 @@ bench: ## CPU, latency and memory beside nginx (15 min); SECTIONS chooses some
 	@$(call cmake,build,,json_reader json_reader_scalar)
 	@ulimit -n $$(ulimit -Hn); scripts/loopback-only taskset -c 1-$$(($(JOBS) - 1)) node bench/run.js $(SECTIONS)
 
+test-arm: ## the C tests on arm64 and armhf, under emulation
+	@scripts/deps install build arm
+	@scripts/test-arm
+
 AGENTS = @openai/codex@0.177.3 opencode-ai@1.19.5 @mariozechner/pi-coding-agent@0.73.1
 
 build/agents/node_modules:

@@ -13,7 +13,7 @@ function nginx({ port, urls: [url], caFile, streams }) {
   const { host, pathname, protocol } = new URL(url);
   const folder = scratch();
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${folder};`);
-  const config = `daemon off; master_process off; pid ${join(folder, "pid")}; worker_rlimit_nofile 8192;
+  const config = `user root; daemon off; master_process off; pid ${join(folder, "pid")}; worker_rlimit_nofile 8192;
     events { worker_connections 4096; }
     http {
       ${temporary.join(" ")}

@@ -40,12 +40,14 @@ static void add_health(struct table *table, spw_span health) {
         table_cell(table, "", "in %s", seconds(health, "retry_in_s").text);
     else
         table_cell(table, "", "%s", spw_json_is(state, "probing") ? "-" : "now");
-    table_cell(table, "", attempts.ptr ? "%lld" : "", number(attempts, "ok"));
-    table_cell(table, "", attempts.ptr ? "%lld" : "", total(attempts) - number(attempts, "ok"));
-    table_cell(table, "", "%s",
-               latency.ptr    ? spw_duration_format(spw_json_integer(latency, 0)).text
-               : attempts.ptr ? "-"
-                              : "");
+    if (attempts.ptr) {
+        table_cell(table, "", "%lld", number(attempts, "ok"));
+        table_cell(table, "", "%lld", total(attempts) - number(attempts, "ok"));
+        table_cell(table, "", "%s",
+                   latency.ptr ? spw_duration_format(spw_json_integer(latency, 0)).text : "-");
+    } else {
+        for (int column = 0; column < 3; column++) table_cell(table, "", "%s", "");
+    }
     if (reason.ptr)
         table_cell(table, ready ? FAINT : "", "%s%s%s%s", ready ? "earlier, " : "",
                    line_of(reason).text, spw_json_filled(message) ? ": " : "",

@@ -25,8 +25,8 @@ static const struct {
 };
 
 static bool names_one_of(const char *model, const char *parts) {
-    for (spw_span rest = span_of(parts); rest.len;)
-        if (span_find(span_of(model), span_cut(&rest, '|'))) return true;
+    for (spw_span rest = span_of(parts), name = {model, strlen(model)}; rest.len;)
+        if (span_find(name, span_cut(&rest, '|'))) return true;
     return parts == NULL;
 }
 

@@ -74,7 +74,7 @@ static inline spw_span span_trim(spw_span s) {
 static inline spw_span span_cut(spw_span *rest, char separator) {
     const char *at = rest->len ? memchr(rest->ptr, separator, rest->len) : NULL;
     spw_span head = at ? span_between(rest->ptr, at) : *rest;
-    *rest = span_after(*rest, head.len + 1);
+    *rest = at ? span_between(at + 1, span_end(*rest)) : (spw_span){span_end(*rest), 0};
     return head;
 }
 

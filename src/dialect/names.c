@@ -36,8 +36,10 @@ void write_call_id(struct buffer *out, spw_span id, uint64_t salt) {
 
 void write_tool_name(struct buffer *out, spw_span scope, spw_span name) {
     size_t start = out->len;
-    buffer_add(out, scope);
-    if (scope.len && !span_ends_nocase(scope, "__")) buffer_puts(out, "__");
+    if (scope.len && !span_ends_nocase(scope, "__"))
+        buffer_printf(out, "%.*s__", SPAN_ARG(scope));
+    else
+        buffer_add(out, scope);
     buffer_add(out, name);
     spw_span whole = span_after(buffer_span(out), start);
     if (name_is_plain(whole, LONGEST_TOOL_NAME)) return;

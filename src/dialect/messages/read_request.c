@@ -146,8 +146,9 @@ static void read_output(const struct list_reader *root, spw_span thinking, spw_s
                 {"type", &type, STRING | REQUIRED}, {"schema", &prompt->format.schema, OBJECT});
     read_format_type(root, "output_config.format.type", type);
     prompt->shows_reasoning = mode.ptr && !spw_json_is(mode, "disabled");
-    prompt->effort = effort.ptr || !budget.ptr ? effort_named(json_inner(effort))
-                                               : effort_of_budget(spw_json_integer(budget, 0));
+    prompt->effort = effort_named(json_inner(effort));
+    if (!prompt->effort && budget.ptr)
+        prompt->effort = effort_of_budget(spw_json_integer(budget, 0));
     /* Models that do not reason refuse any effort, even "none". */
     if (mode.ptr && !prompt->effort) DROP(&prompt->report->dropped, "thinking");
 }
