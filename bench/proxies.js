@@ -31,12 +31,12 @@ function nginx({ port, urls: [url], caFile, streams }) {
   return { command: [inRepo("build/tools/nginx"), "-e", "stderr", "-c", configFile(config, "nginx.conf")] };
 }
 
-function spillway({ port, urls, caFile, dialect = "chat" }) {
+function spillway({ port, urls, caFile, dialect = "chat", program = RELEASE }) {
   const providers = Object.fromEntries(
     urls.map((base_url, i) => [`p${i}`, { base_url, dialect, ca_file: caFile, api_key: "bench-key" }]),
   );
   const config = { listen: port, providers, routes: { main: Object.keys(providers).map((name) => `${name}/m`) } };
-  return { command: [process.env.SPILLWAY ?? RELEASE, "serve", "-c", configFile(config)] };
+  return { command: [program, "serve", "-c", configFile(config)] };
 }
 
 function portkey({ port, urls, caFile }) {

@@ -1,6 +1,5 @@
 #include "base/buffer.h"
 
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -31,6 +30,13 @@ bool buffer_set_capacity(struct buffer *b, size_t capacity) {
     b->data = data;
     b->capacity = capacity;
     return !b->failed;
+}
+
+void buffer_put_count(struct buffer *b, uint64_t count) {
+    char digits[20], *at = digits + sizeof digits;
+    do *--at = (char)('0' + count % 10);
+    while (count /= 10);
+    buffer_add(b, span_between(at, digits + sizeof digits));
 }
 
 void buffer_vprintf(struct buffer *b, const char *format, va_list arguments) {

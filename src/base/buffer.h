@@ -7,6 +7,7 @@
 #include "core/span.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 
 #define PRINTF_LIKE(format_index, first_argument)                                                  \
     __attribute__((format(printf, format_index, first_argument)))
@@ -43,6 +44,8 @@ static inline void buffer_add(struct buffer *b, spw_span bytes) {
 
 static inline void buffer_puts(struct buffer *b, const char *text) { buffer_add(b, span_of(text)); }
 static inline void buffer_putc(struct buffer *b, char c) { buffer_add(b, (spw_span){&c, 1}); }
+/* In decimal, for paths where printf would show in a profile. */
+void buffer_put_count(struct buffer *b, uint64_t count);
 void buffer_printf(struct buffer *b, const char *format, ...) PRINTF_LIKE(2, 3);
 void buffer_vprintf(struct buffer *b, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 /* The contents with a NUL after them; "" if the buffer has failed. */

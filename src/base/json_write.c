@@ -1,6 +1,7 @@
 #include "base/json_write.h"
 
 #include "core/json.h"
+#include "core/stretch.h"
 #include "core/utf8.h"
 
 void json_key(struct buffer *out, const char *key) {
@@ -38,24 +39,53 @@ void json_put_text(struct buffer *out, const char *key, const char *text) {
 
 void json_put_integer(struct buffer *out, const char *key, int64_t value) {
     json_key(out, key);
-    buffer_printf(out, "%lld", (long long)value);
+    if (value < 0) buffer_putc(out, '-');
+    buffer_put_count(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+/* Takes a stretch, or what comes before its first byte that is not printable ASCII. The text has
+ * two stretches left, and `out` room for three. */
+static char *escape_stretch(spw_span *text, char *out) {
+    unsigned char flags[STRETCH];
+    const char *first = text->ptr, *from = first, *to = first + STRETCH;
+    for (int i = 0; i < STRETCH; i++)
+        flags[i] =
+            (unsigned char)((first[i] == '"') | (first[i] == '\\') | ((signed char)first[i] < ' '));
+    for (uint64_t mask = stretch_mask(flags); mask; mask &= mask - 1) {
+        const char *at = first + __builtin_ctzll(mask);
+        if ((signed char)*at < ' ') {
+            to = at;
+            break;
+        }
+        out = stretch_copy(out, from, at);
+        *out++ = '\\';
+        from = at;
+    }
+    *text = span_between(to, span_end(*text));
+    return stretch_copy(out, from, to);
+}
+
+/* Returns its length in `text`. `out` has room for any escape. */
+static size_t escape_character(struct buffer *out, spw_span text) {
+    unsigned char c = (unsigned char)text.ptr[0];
+    size_t length = utf8_length(text.ptr, span_end(text));
+    if (!length || (c < ' ' && c != '\n')) {
+        buffer_printf(out, "\\u%04x", length ? c : 0xFFFDU);
+        return 1;
+    }
+    if (c == '"' || c == '\\' || c == '\n') out->data[out->len++] = '\\';
+    for (size_t i = 0; i < length; i++)
+        out->data[out->len++] = (char)(c == '\n' ? 'n' : text.ptr[i]);
+    return length;
 }
 
 void json_escape(struct buffer *out, spw_span text) {
-    const char *run = text.ptr, *at = text.ptr, *end = span_end(text);
-    while (at != end) {
-        unsigned char c = (unsigned char)*at;
-        size_t length = c < ' ' || c == '"' || c == '\\' ? 0 : utf8_length(at, end);
-        at += length;
-        if (length) continue;
-        buffer_add(out, span_between(run, at));
-        if (c == '"' || c == '\\' || c == '\n')
-            buffer_add(out, (spw_span){(char[]){'\\', (char)(c == '\n' ? 'n' : c)}, 2});
+    while (text.len && buffer_reserve(out, 3 * STRETCH)) {
+        if (text.len >= 2 * STRETCH && (signed char)text.ptr[0] >= ' ')
+            out->len = (size_t)(escape_stretch(&text, out->data + out->len) - out->data);
         else
-            buffer_printf(out, "\\u%04x", c < ' ' ? c : 0xFFFDU);
-        run = ++at;
+            text = span_after(text, escape_character(out, text));
     }
-    if (run != end) buffer_add(out, span_between(run, end));
 }
 
 void json_unescape(struct buffer *out, spw_span inner) {

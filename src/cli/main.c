@@ -34,6 +34,8 @@ static void prepare_process(void) {
      * heap. Usual ones reuse warm pages, which the gateway trims once they lie idle. */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     mallopt(M_TRIM_THRESHOLD, 16 << 20);
+    /* Each of libcurl's large buffers would have the fast bins merged first. */
+    mallopt(M_MXFAST, 0);
 #endif
 }
 

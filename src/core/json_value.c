@@ -1,6 +1,7 @@
 /* What the values that the reader yields mean. */
 #include "json.h"
 
+#include "stretch.h"
 #include "utf8.h"
 
 bool spw_json_filled(spw_span value) {
@@ -18,18 +19,18 @@ static uint32_t read_hex4(const char *at) {
     return value;
 }
 
+/* What a backslash and this letter stand for; 0 for 'u'. */
+static char unescaped(char letter) {
+    static const char meanings[128] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+                                       ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
+    return meanings[letter & 127];
+}
+
 static uint32_t take_escape(spw_span *rest) {
     char kind = rest->ptr[1];
     if (kind != 'u') {
         *rest = span_after(*rest, 2);
-        switch (kind) {
-        case 'b': return '\b';
-        case 'f': return '\f';
-        case 'n': return '\n';
-        case 'r': return '\r';
-        case 't': return '\t';
-        default: return (unsigned char)kind;
-        }
+        return (uint32_t)unescaped(kind);
     }
     uint32_t unit = read_hex4(rest->ptr + 2);
     *rest = span_after(*rest, 6);
@@ -40,9 +41,35 @@ static uint32_t take_escape(spw_span *rest) {
     return 0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00);
 }
 
+/* Takes a stretch, or what comes before its first \u. Both sides have room for two stretches. */
+static char *unescape_stretch(spw_span *inner, char *out) {
+    unsigned char flags[STRETCH];
+    const char *first = inner->ptr, *from = first, *to = first + STRETCH;
+    for (int i = 0; i < STRETCH; i++) flags[i] = first[i] == '\\';
+    for (uint64_t mask = stretch_mask(flags); mask;) {
+        const char *at = first + __builtin_ctzll(mask);
+        if (at[1] == 'u') {
+            to = at;
+            break;
+        }
+        out = stretch_copy(out, from, at);
+        *out++ = unescaped(at[1]);
+        from = at + 2;
+        mask &= ~((mask & -mask) * 3);
+    }
+    if (from < to) out = stretch_copy(out, from, to);
+    *inner = span_between(from < to ? to : from, span_end(*inner));
+    return out;
+}
+
 size_t spw_json_unescape(spw_span *inner, char *out, size_t size) {
     size_t used = 0;
     while (inner->len && used < size) {
+        if (inner->len >= 2 * STRETCH && size - used >= 2 * STRETCH &&
+            !span_starts(*inner, "\\u")) {
+            used = (size_t)(unescape_stretch(inner, out + used) - out);
+            continue;
+        }
         if (inner->ptr[0] != '\\') {
             out[used++] = inner->ptr[0];
             *inner = span_after(*inner, 1);

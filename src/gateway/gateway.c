@@ -7,6 +7,7 @@
 #endif
 
 #define TRIM_MS 1000
+#define BUSY_TRIM_MS 10000
 
 uint64_t gateway_hash(const struct gateway *gateway, spw_span bytes, uint64_t so_far) {
     return XXH3_64bits_withSeed(bytes.ptr, bytes.len, gateway->seed ^ so_far);
@@ -29,9 +30,18 @@ static void wake(uv_idle_t *waker) {
     budget_wake(&((struct gateway *)waker->data)->budget);
 }
 
-/* The heap keeps what a burst has freed, and a small host needs it back. */
+/* The heap keeps what a burst has freed, and a small host needs it back. While requests keep
+ * coming they would take it again, so then it is given back less often. */
 static void trim(uv_timer_t *trimmer) {
-    (void)trimmer;
+    struct gateway *gateway = trimmer->data;
+    bool is_busy = gateway->request_count != gateway->requests_at_check;
+    gateway->requests_at_check = gateway->request_count;
+    if (is_busy && gateway_now(gateway) - gateway->trimmed_ms < BUSY_TRIM_MS) {
+        uv_timer_start(trimmer, trim, TRIM_MS, 0);
+        return;
+    }
+    gateway->trimmed_ms = gateway_now(gateway);
+    upstream_shed(gateway->upstream);
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif

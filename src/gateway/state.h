@@ -32,7 +32,9 @@ struct gateway {
     struct budget budget;
     uv_idle_t waker;    /* wakes those who wait for memory */
     uv_timer_t trimmer; /* gives freed memory back to the system */
-    int refs;           /* its handles, its server and its requests */
+    int64_t trimmed_ms;
+    uint64_t requests_at_check;
+    int refs; /* its handles, its server and its requests */
     bool closing;
     void (*on_empty)(void *context);
     void *on_empty_context;

@@ -6,8 +6,8 @@
 
 #define MAX_REPLY_HEAD ((size_t)32768)
 #define MAX_REPLY_HEADERS 128
-/* Large buffers save CPU, but each call keeps its own to the end, so only the first few get them.
- */
+#define SMALL_BODY ((size_t)8192)
+/* Large buffers save CPU, but a call keeps its own to the end, so only the first few get them. */
 #define ROOMY_CALLS 40
 
 enum call_state call_state(const struct call *call) { return call->state; }
@@ -93,43 +93,78 @@ static int on_seek(void *context, curl_off_t offset, int origin) {
     return CURL_SEEKFUNC_OK;
 }
 
-static bool add_header(struct call *call, const char *line) {
-    struct curl_slist *longer = curl_slist_append(call->request_headers, line);
-    if (longer) call->request_headers = longer;
-    return longer != NULL;
-}
-
 #define SET(option, value) (curl_easy_setopt(call->easy, CURLOPT_##option, value) == CURLE_OK)
 
-static bool set_body(struct call *call, bool roomy) {
-    curl_off_t length = 0;
-    for (size_t i = 0; i < call->spec.piece_count; i++)
-        length += (curl_off_t)call->spec.pieces[i].len;
-    return SET(POST, 1L) && SET(POSTFIELDSIZE_LARGE, length) && SET(READFUNCTION, on_upload) &&
-           SET(READDATA, call) && SET(SEEKFUNCTION, on_seek) && SET(SEEKDATA, call) &&
+/* libcurl only reads its list of headers, so that is built in one allocation. */
+static struct curl_slist *list_headers(struct call *call, size_t room_after) {
+    static const char own[] = "Expect:\0accept-encoding: identity";
+    size_t count = 2;
+    for (spw_span rest = call->spec.headers; rest.len; count++) span_cut(&rest, '\0');
+    struct buffer *request = &call->request;
+    size_t list_size = count * sizeof(struct curl_slist);
+    if (!buffer_set_capacity(request, list_size + call->spec.headers.len + sizeof own + room_after))
+        return NULL;
+    request->len = list_size;
+    buffer_add(request, call->spec.headers);
+    buffer_add(request, (spw_span){own, sizeof own});
+    struct curl_slist *list = (void *)request->data;
+    char *line = request->data + list_size;
+    for (size_t i = 0; i < count; i++, line += strlen(line) + 1)
+        list[i] = (struct curl_slist){line, i + 1 < count ? &list[i + 1] : NULL};
+    return list;
+}
+
+/* A small body goes in one piece, which libcurl sends together with the head. */
+static bool set_request(struct call *call, bool roomy) {
+    const struct call_spec *spec = &call->spec;
+    size_t length = 0;
+    for (size_t i = 0; i < spec->piece_count; i++) length += spec->pieces[i].len;
+    bool is_small = length <= SMALL_BODY;
+    struct curl_slist *headers = list_headers(call, is_small ? length : 0);
+    if (!headers || !SET(HTTPHEADER, headers)) return false;
+    if (!spec->piece_count) return SET(HTTPGET, 1L);
+    const char *whole = is_small ? span_end(buffer_span(&call->request)) : NULL;
+    for (size_t i = 0; is_small && i < spec->piece_count; i++)
+        buffer_add(&call->request, spec->pieces[i]);
+    return SET(POSTFIELDS, whole) && SET(POST, 1L) &&
+           SET(POSTFIELDSIZE_LARGE, (curl_off_t)length) &&
            SET(UPLOAD_BUFFERSIZE, roomy && length > 16384 ? 131072L : 16384L);
 }
 
-static bool configure(struct call *call) {
-    const struct call_spec *spec = &call->spec;
-    bool roomy = call->upstream->call_count <= ROOMY_CALLS;
-    for (spw_span rest = spec->headers; rest.len;)
-        if (!add_header(call, span_cut(&rest, '\0').ptr)) return false;
+/* The options that are the same for every call. */
+static bool prepare_handle(struct call *call) {
+    call->easy = curl_easy_init();
 #if LIBCURL_VERSION_NUM >= 0x075700
     /* Otherwise a cancelled call waits for its resolver thread, and the loop with it. */
     if (!SET(QUICK_EXIT, 1L)) return false;
 #endif
     /* HTTP/1.1 and no compression: in any other mode a paused transfer goes on buffering. */
-    return add_header(call, "Expect:") && add_header(call, "accept-encoding: identity") &&
-           SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(URL, spec->url) &&
-           SET(PRIVATE, call) && SET(HTTPHEADER, call->request_headers) && SET(NOSIGNAL, 1L) &&
-           SET(ERRORBUFFER, call->curl_error) && SET(CONNECTTIMEOUT_MS, (long)spec->connect_ms) &&
-           SET(TCP_KEEPALIVE, 1L) && SET(SUPPRESS_CONNECT_HEADERS, 1L) &&
-           SET(BUFFERSIZE, roomy ? 16384L : 4096L) && SET(HEADERFUNCTION, on_header) &&
-           SET(HEADERDATA, call) && SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, call) &&
-           (!spec->direct || SET(PROXY, "")) && (!spec->ca_file || SET(CAINFO, spec->ca_file)) &&
+    return SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(NOSIGNAL, 1L) &&
+           SET(SHARE, call->upstream->sessions) && SET(TCP_KEEPALIVE, 1L) &&
+           SET(SUPPRESS_CONNECT_HEADERS, 1L) && SET(HEADERFUNCTION, on_header) &&
+           SET(WRITEFUNCTION, on_body) && SET(READFUNCTION, on_upload) &&
+           SET(SEEKFUNCTION, on_seek) && SET(CLOSESOCKETFUNCTION, sockets_on_close) &&
+           SET(CLOSESOCKETDATA, call->upstream) &&
            /* libcurl keeps the parsed bundle between connections only with no CA directory. */
-           SET(CAPATH, NULL) && (!spec->piece_count || set_body(call, roomy));
+           SET(CAPATH, NULL);
+}
+
+/* A handle is used again, so this sets every option in which two calls can differ. */
+static bool configure(struct call *call) {
+    const struct call_spec *spec = &call->spec;
+    struct upstream *upstream = call->upstream;
+    bool roomy = upstream->call_count <= ROOMY_CALLS;
+    struct spares *spares = call->spares = &upstream->spares[spec->ca_file != NULL];
+    if (spares->count)
+        call->easy = spares->handles[--spares->count];
+    else if (!prepare_handle(call))
+        return false;
+    return SET(URL, spec->url) && SET(PROXY, spec->direct ? "" : NULL) &&
+           (!spec->ca_file || SET(CAINFO, spec->ca_file)) &&
+           SET(CONNECTTIMEOUT_MS, (long)spec->connect_ms) &&
+           SET(BUFFERSIZE, roomy ? 16384L : 4096L) && SET(ERRORBUFFER, call->curl_error) &&
+           SET(PRIVATE, call) && SET(HEADERDATA, call) && SET(WRITEDATA, call) &&
+           SET(READDATA, call) && SET(SEEKDATA, call) && set_request(call, roomy);
 }
 
 struct call *call_start(struct upstream *upstream, const struct call_spec *spec) {
@@ -141,9 +176,7 @@ struct call *call_start(struct upstream *upstream, const struct call_spec *spec)
     list_init(&call->in_progressed);
     list_init(&call->in_leaving);
     upstream->call_count++;
-    call->easy = curl_easy_init();
-    call->added = call->easy && configure(call) &&
-                  curl_multi_add_handle(upstream->multi, call->easy) == CURLM_OK;
+    call->added = configure(call) && curl_multi_add_handle(upstream->multi, call->easy) == CURLM_OK;
     if (call->added) return call;
     call_end(call);
     return NULL;
@@ -198,8 +231,13 @@ void call_end(struct call *call) {
     list_remove(&call->in_progressed);
     list_remove(&call->in_leaving);
     call->upstream->call_count--;
-    curl_easy_cleanup(call->easy);
-    curl_slist_free_all(call->request_headers);
+    /* Only after a clean end: a transfer that was cut may have left the handle paused. */
+    if (call->state == CALL_DONE && call->spares->count < SPARE_HANDLES && SET(ERRORBUFFER, NULL) &&
+        SET(PRIVATE, NULL))
+        call->spares->handles[call->spares->count++] = call->easy;
+    else
+        curl_easy_cleanup(call->easy);
+    buffer_free(&call->request);
     buffer_free(&call->head);
     buffer_free(&call->headers);
     free(call);

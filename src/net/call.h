@@ -1,5 +1,5 @@
-/* What upstream.c, which drives libcurl from the loop, shares with call.c, which is one transfer.
- */
+/* What the parts of the client share: upstream.c drives libcurl from the loop, sockets.c watches
+ * its sockets, and call.c is one transfer. */
 #ifndef SPILLWAY_NET_CALL_H
 #define SPILLWAY_NET_CALL_H
 
@@ -7,12 +7,23 @@
 
 #include <curl/curl.h>
 
+#define SPARE_HANDLES 64
+
+struct spares {
+    CURL *handles[SPARE_HANDLES];
+    size_t count;
+};
+
 struct upstream {
     CURLM *multi;
+    CURLSH *sessions;  /* of TLS, so that a new connection can resume one */
     uv_timer_t timer;  /* libcurl's */
     uv_timer_t reaper; /* for `leaving` */
     uv_idle_t runner;
-    struct list progressed, leaving, sockets;
+    struct list progressed, leaving;
+    struct buffer watches; /* by descriptor */
+    /* Those that trust the system, and those that have had a ca_file, which cannot be unset. */
+    struct spares spares[2];
     size_t call_count;
     int handles;
 };
@@ -20,7 +31,8 @@ struct upstream {
 struct call {
     struct upstream *upstream;
     CURL *easy;
-    struct curl_slist *request_headers;
+    struct spares *spares; /* where the handle goes afterwards */
+    struct buffer request; /* for libcurl: the list of headers, their text, a small body */
     struct call_spec spec;
     size_t piece, offset; /* how far the body has been sent */
     struct list in_progressed, in_leaving;
@@ -39,6 +51,18 @@ static inline void call_mark_progress(struct call *call) {
         list_append(&call->upstream->progressed, &call->in_progressed);
 }
 
+/* NULL for a handle of libcurl's own. */
+static inline struct call *call_of(CURL *easy) {
+    char *call = NULL;
+    curl_easy_getinfo(easy, CURLINFO_PRIVATE, &call);
+    return (void *)call;
+}
+
+int sockets_on_change(CURL *easy, curl_socket_t socket, int what, void *context, void *assigned);
+int sockets_on_close(void *upstream, curl_socket_t socket);
+void sockets_close(struct upstream *upstream);
+
+void upstream_drive(struct upstream *upstream, curl_socket_t socket, int events);
 void call_finished(struct call *call, CURLcode result);
 void upstream_run_soon(struct upstream *upstream);
 void upstream_reap_later(struct call *call);

@@ -89,7 +89,11 @@ static const char *status_phrase(int status) {
 }
 
 void conn_status(struct conn *conn, int status) {
-    buffer_printf(&conn->out, "HTTP/1.1 %d %s\r\n", status, status_phrase(status));
+    buffer_puts(&conn->out, "HTTP/1.1 ");
+    buffer_put_count(&conn->out, (uint64_t)status);
+    buffer_putc(&conn->out, ' ');
+    buffer_puts(&conn->out, status_phrase(status));
+    buffer_puts(&conn->out, "\r\n");
 }
 
 void conn_header(struct conn *conn, spw_span name, spw_span value) {
@@ -114,7 +118,9 @@ static void end_head(struct conn *conn) {
 
 void conn_reply(struct conn *conn, struct buffer *body) {
     if (body->failed) break_off(conn);
-    buffer_printf(&conn->out, "content-length: %zu\r\n", body->len);
+    buffer_puts(&conn->out, "content-length: ");
+    buffer_put_count(&conn->out, body->len);
+    buffer_puts(&conn->out, "\r\n");
     end_head(conn);
     if (conn->head_ended && conn->parser.method == HTTP_HEAD) body->len = 0;
     if (conn->phase != PHASE_CLOSED) {

@@ -5,19 +5,11 @@
 #define LEAVING_MS 1000
 #define IDLE_CONNECTIONS 64L
 
-struct socket_watch {
-    uv_poll_t poll;
-    struct list node;
-    struct upstream *upstream;
-    curl_socket_t socket;
-};
-
 static void settle(struct upstream *upstream) {
     int left;
     for (CURLMsg *message; (message = curl_multi_info_read(upstream->multi, &left));) {
-        char *call = NULL;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &call);
-        if (message->msg == CURLMSG_DONE) call_finished((void *)call, message->data.result);
+        if (message->msg == CURLMSG_DONE)
+            call_finished(call_of(message->easy_handle), message->data.result);
     }
     while (!list_empty(&upstream->progressed)) {
         struct call *call = CONTAINER_OF(upstream->progressed.next, struct call, in_progressed);
@@ -29,71 +21,13 @@ static void settle(struct upstream *upstream) {
     }
 }
 
-static void drive(struct upstream *upstream, curl_socket_t socket, int events) {
+void upstream_drive(struct upstream *upstream, curl_socket_t socket, int events) {
     int running;
     curl_multi_socket_action(upstream->multi, socket, events, &running);
     settle(upstream);
 }
 
-static void on_poll(uv_poll_t *poll, int status, int events) {
-    struct socket_watch *watch = poll->data;
-    /* On an error, a reply may still be waiting to be read. */
-    int ready = status < 0 ? CURL_CSELECT_IN | CURL_CSELECT_OUT
-                           : (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
-                                 (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0);
-    struct upstream *upstream = watch->upstream;
-    drive(upstream, watch->socket, ready);
-    /* libuv stops a watch at an error, but libcurl may need more rounds to read up to it. */
-    if (status < 0 && !uv_is_closing((uv_handle_t *)poll) && !uv_is_active((uv_handle_t *)poll))
-        uv_poll_start(poll, UV_READABLE, on_poll);
-}
-
-static void on_watch_closed(uv_handle_t *handle) { free(handle->data); }
-
-static void unwatch(struct socket_watch *watch) {
-    list_remove(&watch->node);
-    uv_close((uv_handle_t *)&watch->poll, on_watch_closed);
-}
-
-static struct socket_watch *watch_new(struct upstream *upstream, curl_socket_t socket) {
-    struct socket_watch *watch = malloc(sizeof *watch);
-    if (!watch || uv_poll_init_socket(upstream->timer.loop, &watch->poll, socket) < 0) {
-        free(watch);
-        return NULL;
-    }
-    watch->poll.data = watch;
-    watch->upstream = upstream;
-    watch->socket = socket;
-    list_init(&watch->node);
-    list_append(&upstream->sockets, &watch->node);
-    curl_multi_assign(upstream->multi, socket, watch);
-    return watch;
-}
-
-static int on_socket(CURL *easy, curl_socket_t socket, int what, void *context, void *assigned) {
-    struct upstream *upstream = context;
-    struct socket_watch *watch = assigned;
-    if (what == CURL_POLL_REMOVE) {
-        if (watch) unwatch(watch);
-        return 0;
-    }
-    if (!watch) watch = watch_new(upstream, socket);
-    if (watch) {
-        uv_poll_start(&watch->poll,
-                      (what & CURL_POLL_IN ? UV_READABLE : 0) |
-                          (what & CURL_POLL_OUT ? UV_WRITABLE : 0),
-                      on_poll);
-        return 0;
-    }
-    /* Returning an error would fail every transfer, so only this one is failed. */
-    char *call = NULL;
-    curl_easy_getinfo(easy, CURLINFO_PRIVATE, &call);
-    if (call) call_finished((void *)call, CURLE_OUT_OF_MEMORY);
-    upstream_run_soon(upstream);
-    return 0;
-}
-
-static void on_timeout(uv_timer_t *timer) { drive(timer->data, CURL_SOCKET_TIMEOUT, 0); }
+static void on_timeout(uv_timer_t *timer) { upstream_drive(timer->data, CURL_SOCKET_TIMEOUT, 0); }
 
 static int on_timer_change(CURLM *multi, long ms, void *context) {
     (void)multi;
@@ -108,7 +42,7 @@ static int on_timer_change(CURLM *multi, long ms, void *context) {
 
 static void on_runner(uv_idle_t *runner) {
     uv_idle_stop(runner);
-    drive(runner->data, CURL_SOCKET_TIMEOUT, 0);
+    upstream_drive(runner->data, CURL_SOCKET_TIMEOUT, 0);
 }
 
 void upstream_run_soon(struct upstream *upstream) { uv_idle_start(&upstream->runner, on_runner); }
@@ -141,21 +75,28 @@ struct upstream *upstream_open(uv_loop_t *loop) {
         free(upstream);
         return NULL;
     }
+    upstream->sessions = curl_share_init();
+    curl_share_setopt(upstream->sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
     list_init(&upstream->progressed);
     list_init(&upstream->leaving);
-    list_init(&upstream->sockets);
     uv_timer_init(loop, &upstream->timer);
     uv_timer_init(loop, &upstream->reaper);
     uv_idle_init(loop, &upstream->runner);
     upstream->timer.data = upstream->reaper.data = upstream->runner.data = upstream;
     upstream->handles = 3;
-    curl_multi_setopt(upstream->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
+    curl_multi_setopt(upstream->multi, CURLMOPT_SOCKETFUNCTION, sockets_on_change);
     curl_multi_setopt(upstream->multi, CURLMOPT_SOCKETDATA, upstream);
     curl_multi_setopt(upstream->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
     curl_multi_setopt(upstream->multi, CURLMOPT_TIMERDATA, upstream);
     curl_multi_setopt(upstream->multi, CURLMOPT_MAXCONNECTS, IDLE_CONNECTIONS);
     curl_multi_setopt(upstream->multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
     return upstream;
+}
+
+void upstream_shed(struct upstream *upstream) {
+    for (struct spares *spares = upstream->spares;
+         spares < upstream->spares + COUNT_OF(upstream->spares); spares++)
+        while (spares->count) curl_easy_cleanup(spares->handles[--spares->count]);
 }
 
 static void on_handle_closed(uv_handle_t *handle) {
@@ -166,9 +107,10 @@ static void on_handle_closed(uv_handle_t *handle) {
 void upstream_close(struct upstream *upstream) {
     while (!list_empty(&upstream->leaving))
         call_end(CONTAINER_OF(upstream->leaving.next, struct call, in_leaving));
+    upstream_shed(upstream);
     curl_multi_cleanup(upstream->multi);
-    while (!list_empty(&upstream->sockets))
-        unwatch(CONTAINER_OF(upstream->sockets.next, struct socket_watch, node));
+    curl_share_cleanup(upstream->sessions);
+    sockets_close(upstream);
     uv_close((uv_handle_t *)&upstream->timer, on_handle_closed);
     uv_close((uv_handle_t *)&upstream->reaper, on_handle_closed);
     uv_close((uv_handle_t *)&upstream->runner, on_handle_closed);

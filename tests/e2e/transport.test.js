@@ -74,3 +74,29 @@ test("connections are kept on both sides, and one that has died is replaced unse
   assert.equal((await gateway.chat({ pad: "x".repeat(300_000) })).trail, "a/m=ok");
   assert.equal(a.requests.at(-1).text, a.requests.at(-2).text);
 });
+
+test("one provider's ca_file is never trusted for another, though they share a server", async (t) => {
+  const mock = await provider(t, answers("hello"), { tls: certificate() });
+  const providers = {
+    own: mock.settings,
+    system: { base_url: mock.url },
+    other: { base_url: mock.url, ca_file: certificate().file },
+  };
+  const routes = Object.fromEntries(Object.keys(providers).map((name) => [name, [`${name}/m`]]));
+  const gateway = await serve(t, { providers, routes, guard: { max_wait: 0 } });
+  for (const model of ["system", "other"]) {
+    assert.equal((await gateway.chat({ model: "own" })).trail, "own/m=ok");
+    assert.equal((await gateway.chat({ model })).trail, `${model}/m=network`);
+  }
+  assert.equal(mock.count, 2);
+});
+
+test("small and large bodies take turns on one connection, and arrive whole", async (t) => {
+  const mock = await provider(t, answers("hello"), { tls: certificate() });
+  const gateway = await serve(t, chain([mock]));
+  for (const length of [10, 9000, 8000, 400_000, 10]) {
+    assert.equal((await gateway.chat({ text: "x".repeat(length) })).status, 200);
+    assert.equal(mock.requests.at(-1).json.text.length, length);
+  }
+  assert.equal(mock.connections, 1);
+});

@@ -61,9 +61,10 @@ TEST(unescaping_joins_surrogates_and_replaces_lone_ones) {
 TEST(any_bytes_are_written_as_a_valid_string) {
     uint64_t seed = 1;
     for (int round = 0; round < 5000; round++) {
-        char bytes[12];
+        char bytes[200];
         for (size_t i = 0; i < sizeof bytes; i++)
-            bytes[i] = (char)roll(&seed, round % 2 ? 256 : 128);
+            bytes[i] = (char)(roll(&seed, 8) ? "ab\"\\"[roll(&seed, 4)]
+                                             : roll(&seed, round % 2 ? 256 : 128));
         struct buffer json = {0}, back = {0};
         json_put_span(&json, NULL, (spw_span){bytes, sizeof bytes});
         assert_true(spw_json_valid(buffer_span(&json)));
