@@ -26,7 +26,7 @@ function code(roll, bytes) {
 export function conversation({ bytes, turns = Math.floor(bytes / 4000), dialect = "chat", ...fields }) {
   const build = (each) => {
     const roll = random(1);
-    const parts = [{ role: "user", text: code(roll, turns ? 100 : each) }];
+    const parts = [{ role: "user", text: code(roll, turns ? 100 : Math.max(each, 1)) }];
     for (let turn = 0; turn < turns; turn++) {
       const id = `call_${turn}`;
       parts.push(

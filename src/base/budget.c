@@ -5,8 +5,16 @@ void budget_init(struct budget *budget, size_t limit, void (*on_release)(struct 
     list_init(&budget->waiting);
 }
 
+void budget_expect(struct budget *budget, size_t bytes) {
+    budget->grown += bytes;
+    if (budget->grown < BUDGET_STRIDE) return;
+    budget->grown = 0;
+    if (budget->on_growth) budget->on_growth(budget, bytes);
+}
+
 void budget_release(struct budget *budget, size_t bytes) {
     budget->used -= bytes;
+    budget->freed += bytes;
     if (budget->on_release) budget->on_release(budget);
 }
 

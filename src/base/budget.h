@@ -8,6 +8,10 @@
 
 #include "base/list.h"
 
+#include <stdint.h>
+
+#define BUDGET_STRIDE ((size_t)2 << 20)
+
 struct budget;
 
 struct claim {
@@ -21,13 +25,17 @@ struct claim {
 
 struct budget {
     size_t limit, used, partial;
+    uint64_t grown, freed; /* since `on_growth` last ran, and since the owner last zeroed it */
     struct list waiting;
     struct claim *leader; /* the one claim that may use the last eighth, so that some reply ends */
     /* Arrange for budget_wake to be called soon, from the top of the event loop. May be NULL. */
     void (*on_release)(struct budget *);
+    /* Runs before a buffer takes `bytes`, once for each BUDGET_STRIDE taken. May be NULL. */
+    void (*on_growth)(struct budget *, size_t bytes);
 };
 
 void budget_init(struct budget *budget, size_t limit, void (*on_release)(struct budget *));
+void budget_expect(struct budget *budget, size_t bytes);
 void budget_release(struct budget *budget, size_t bytes);
 void budget_wake(struct budget *budget);
 /* The largest request body that can ever be held. */

@@ -21,12 +21,16 @@ bool buffer_set_capacity(struct buffer *b, size_t capacity) {
     size_t growth = capacity - b->capacity;
     bool allowed = capacity < SIZE_MAX / 2 && (!budget || capacity <= BUFFER_ALLOWANCE ||
                                                budget->used + growth <= budget->limit);
+    if (allowed && budget) budget_expect(budget, capacity);
     char *data = allowed ? realloc(b->data, capacity) : NULL;
     if (!data) {
         b->failed = true;
         return false;
     }
-    if (budget) budget->used += growth;
+    if (budget) {
+        budget->used += growth;
+        budget->freed += b->capacity; /* if it has moved */
+    }
     b->data = data;
     b->capacity = capacity;
     return !b->failed;

@@ -1,13 +1,11 @@
 #include "base/suggest.h"
 #include "cli/cli.h"
+#include "gateway/heap.h"
 
 #include <curl/curl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 static const struct command *const commands[] = {&serve_command, &status_command, &reset_command,
                                                  &check_command, &import_command, &demo_command};
@@ -29,14 +27,7 @@ static void prepare_process(void) {
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
-#ifdef __GLIBC__
-    /* Large bodies get mappings of their own, which grow without a copy and cannot fragment the
-     * heap. Usual ones reuse warm pages, which the gateway trims once they lie idle. */
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    mallopt(M_TRIM_THRESHOLD, 16 << 20);
-    /* Each of libcurl's large buffers would have the fast bins merged first. */
-    mallopt(M_MXFAST, 0);
-#endif
+    heap_prepare();
 }
 
 static int run(const struct command *command, int argc, char **argv) {

@@ -1,10 +1,8 @@
+#include "gateway/heap.h"
 #include "gateway/state.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 #define TRIM_MS 1000
 #define BUSY_TRIM_MS 10000
@@ -30,8 +28,7 @@ static void wake(uv_idle_t *waker) {
     budget_wake(&((struct gateway *)waker->data)->budget);
 }
 
-/* The heap keeps what a burst has freed, and a small host needs it back. While requests keep
- * coming they would take it again, so then it is given back less often. */
+/* While requests keep coming they would take the memory again, so it is given back less often. */
 static void trim(uv_timer_t *trimmer) {
     struct gateway *gateway = trimmer->data;
     bool is_busy = gateway->request_count != gateway->requests_at_check;
@@ -42,9 +39,7 @@ static void trim(uv_timer_t *trimmer) {
     }
     gateway->trimmed_ms = gateway_now(gateway);
     upstream_shed(gateway->upstream);
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
+    heap_trim(&gateway->budget);
 }
 
 static void on_release(struct budget *budget) {
@@ -78,6 +73,7 @@ struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct jour
     gateway->journal = journal;
     gateway->started_ms = gateway_now(gateway);
     budget_init(&gateway->budget, config->memory_limit, on_release);
+    gateway->budget.on_growth = heap_make_room;
     uv_idle_init(loop, &gateway->waker);
     uv_timer_init(loop, &gateway->trimmer);
     gateway->waker.data = gateway->trimmer.data = gateway;

@@ -121,3 +121,18 @@ test("translations count against the ceiling, and 100 of 3 MB are all served", a
   assert.match((await gateway.post("/v1/messages", crumbs)).json.error.message, /limits\.memory/);
   assertUnderCeiling(gateway, "100 translated bodies");
 });
+
+test("what a burst of small bodies has freed is not kept beside the large ones that follow", async (t) => {
+  const gateway = await setUp(t, [(response) => setTimeout(replies(200, completion("hi")), 200, response)]);
+  for (const [count, bytes] of [
+    [150, 3e5],
+    [20, 8e6],
+    [150, 3e5],
+    [40, 3e6],
+  ]) {
+    const body = bodyOf(bytes);
+    const all = await Promise.all(Array.from({ length: count }, () => gateway.post("/v1/chat/completions", body)));
+    assert.deepEqual(new Set(all.map((reply) => reply.status)), new Set([200]));
+  }
+  assertUnderCeiling(gateway, "bursts of mixed sizes");
+});
