@@ -5,6 +5,8 @@
 #include <malloc.h>
 #endif
 
+#define IDLE_RESIDENT ((size_t)12 << 20)
+
 void heap_prepare(void) {
 #ifdef __GLIBC__
     /* Up to a million tokens, a body reuses warm pages. A larger one gets a mapping of its own,
@@ -26,6 +28,6 @@ void heap_trim(struct budget *budget) {
 void heap_make_room(struct budget *budget, size_t bytes) {
     size_t resident;
     if (budget->freed >= BUDGET_STRIDE && uv_resident_set_memory(&resident) == 0 &&
-        resident + bytes > budget->limit)
+        resident + bytes > budget->limit + IDLE_RESIDENT)
         heap_trim(budget);
 }

@@ -128,7 +128,7 @@ static bool set_request(struct call *call, bool roomy) {
         buffer_add(&call->request, spec->pieces[i]);
     return SET(POSTFIELDS, whole) && SET(POST, 1L) &&
            SET(POSTFIELDSIZE_LARGE, (curl_off_t)length) &&
-           SET(UPLOAD_BUFFERSIZE, roomy && length > 16384 ? 131072L : 16384L);
+           SET(UPLOAD_BUFFERSIZE, roomy && length > 16384 ? 65536L : 16384L);
 }
 
 /* The options that are the same for every call. */
@@ -175,7 +175,7 @@ struct call *call_start(struct upstream *upstream, const struct call_spec *spec)
     call->error = "";
     list_init(&call->in_progressed);
     list_init(&call->in_leaving);
-    upstream->call_count++;
+    upstream_count_call(upstream);
     call->added = configure(call) && curl_multi_add_handle(upstream->multi, call->easy) == CURLM_OK;
     if (call->added) return call;
     call_end(call);

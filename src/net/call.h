@@ -24,7 +24,7 @@ struct upstream {
     struct buffer watches; /* by descriptor */
     /* Those that trust the system, and those that have had a ca_file, which cannot be unset. */
     struct spares spares[2];
-    size_t call_count;
+    size_t call_count, most_calls;
     int handles;
 };
 
@@ -64,6 +64,7 @@ void sockets_close(struct upstream *upstream);
 
 void upstream_drive(struct upstream *upstream, curl_socket_t socket, int events);
 void call_finished(struct call *call, CURLcode result);
+void upstream_count_call(struct upstream *upstream);
 void upstream_run_soon(struct upstream *upstream);
 void upstream_reap_later(struct call *call);
 

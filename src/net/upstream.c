@@ -68,9 +68,29 @@ void upstream_reap_later(struct call *call) {
         uv_timer_start(&upstream->reaper, reap, LEAVING_MS, 0);
 }
 
+static CURLM *multi_new(struct upstream *upstream) {
+    CURLM *multi = curl_multi_init();
+    if (!multi) return NULL;
+    curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, sockets_on_change);
+    curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, upstream);
+    curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
+    curl_multi_setopt(multi, CURLMOPT_TIMERDATA, upstream);
+    curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, IDLE_CONNECTIONS);
+    curl_multi_setopt(multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
+    return multi;
+}
+
+/* libcurl counts busy connections against its limit. Past it, every call would need a new one. */
+void upstream_count_call(struct upstream *upstream) {
+    if (++upstream->call_count <= upstream->most_calls) return;
+    upstream->most_calls = upstream->call_count;
+    curl_multi_setopt(upstream->multi, CURLMOPT_MAXCONNECTS,
+                      IDLE_CONNECTIONS + (long)upstream->most_calls);
+}
+
 struct upstream *upstream_open(uv_loop_t *loop) {
     struct upstream *upstream = calloc(1, sizeof *upstream);
-    if (upstream) upstream->multi = curl_multi_init();
+    if (upstream) upstream->multi = multi_new(upstream);
     if (!upstream || !upstream->multi) {
         free(upstream);
         return NULL;
@@ -84,19 +104,24 @@ struct upstream *upstream_open(uv_loop_t *loop) {
     uv_idle_init(loop, &upstream->runner);
     upstream->timer.data = upstream->reaper.data = upstream->runner.data = upstream;
     upstream->handles = 3;
-    curl_multi_setopt(upstream->multi, CURLMOPT_SOCKETFUNCTION, sockets_on_change);
-    curl_multi_setopt(upstream->multi, CURLMOPT_SOCKETDATA, upstream);
-    curl_multi_setopt(upstream->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
-    curl_multi_setopt(upstream->multi, CURLMOPT_TIMERDATA, upstream);
-    curl_multi_setopt(upstream->multi, CURLMOPT_MAXCONNECTS, IDLE_CONNECTIONS);
-    curl_multi_setopt(upstream->multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
     return upstream;
 }
 
-void upstream_shed(struct upstream *upstream) {
+static void drop_spares(struct upstream *upstream) {
     for (struct spares *spares = upstream->spares;
          spares < upstream->spares + COUNT_OF(upstream->spares); spares++)
         while (spares->count) curl_easy_cleanup(spares->handles[--spares->count]);
+}
+
+void upstream_shed(struct upstream *upstream) {
+    drop_spares(upstream);
+    if (upstream->call_count || upstream->most_calls <= IDLE_CONNECTIONS) return;
+    /* The one way to have libcurl close the connections that a crowd has left. */
+    CURLM *fresh = multi_new(upstream);
+    if (!fresh) return;
+    curl_multi_cleanup(upstream->multi);
+    upstream->multi = fresh;
+    upstream->most_calls = 0;
 }
 
 static void on_handle_closed(uv_handle_t *handle) {
@@ -107,7 +132,7 @@ static void on_handle_closed(uv_handle_t *handle) {
 void upstream_close(struct upstream *upstream) {
     while (!list_empty(&upstream->leaving))
         call_end(CONTAINER_OF(upstream->leaving.next, struct call, in_leaving));
-    upstream_shed(upstream);
+    drop_spares(upstream);
     curl_multi_cleanup(upstream->multi);
     curl_share_cleanup(upstream->sessions);
     sockets_close(upstream);

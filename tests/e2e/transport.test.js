@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Agent } from "node:http";
 import { test } from "node:test";
 import OpenAI from "openai";
-import { chain, serve } from "../support/gateway.js";
+import { chain, serve, until } from "../support/gateway.js";
 import { answers, certificate, chunk, fails, OPENING, provider, streams } from "../support/provider.js";
 
 const tls = certificate();
@@ -99,4 +99,21 @@ test("small and large bodies take turns on one connection, and arrive whole", as
     assert.equal(mock.requests.at(-1).json.text.length, length);
   }
   assert.equal(mock.connections, 1);
+});
+
+test("a crowd's connections are reused while it lasts, and closed once it has gone", async (t) => {
+  const CROWD = 150;
+  const held = [];
+  const mock = await provider(t, (...exchange) => {
+    if (held.push(exchange) === CROWD) for (const each of held.splice(0)) answers("hello")(...each);
+  });
+  const gateway = await serve(t, chain([mock]));
+  const descriptors = gateway.descriptors();
+  for (let wave = 0; wave < 3; wave++)
+    for (const reply of await Promise.all(Array.from({ length: CROWD }, () => gateway.chat())))
+      assert.equal(reply.status, 200);
+  assert.equal(mock.connections, CROWD);
+  await until(() => gateway.descriptors() === descriptors, "the connections close");
+  mock.handler = answers("hello");
+  assert.equal((await gateway.chat()).trail, "a/m=ok");
 });

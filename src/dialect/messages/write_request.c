@@ -2,9 +2,8 @@
 #include "dialect/seals.h"
 #include "dialect/writer.h"
 
-#define USUAL_MAX_TOKENS                                                                           \
-    32000 /* the field is required, and current Claude models all allow this                       \
-           */
+/* The field is required, and current Claude models all allow this. */
+#define USUAL_MAX_TOKENS 32000
 #define LEAST_BUDGET 1024
 
 /* Anthropic refuses a text block of white space. */
