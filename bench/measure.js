@@ -27,11 +27,11 @@ export async function race(entrants) {
     await load(proxies.at(-1), 1);
   }
   const results = await interleave(
-    entrants.map(({ load }, i) => async () => {
-      const before = proxies[i].cpuMicros();
-      const totals = await load(proxies[i]);
-      return { ...totals, cpu: (proxies[i].cpuMicros() - before) / totals.count };
-    }),
+    entrants.map(
+      ({ load }, i) =>
+        () =>
+          load(proxies[i]),
+    ),
   );
   const outcomes = results.map((rounds, i) => ({
     rounds,

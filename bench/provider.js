@@ -1,7 +1,7 @@
 // The mock provider, as a process of its own. It reads each whole request before it answers, and does little
 // else, so that it is not what limits a run. Arguments: a certificate and its key. Prints its two ports.
 //
-// The path chooses the answer: /whole, /fail/STATUS, /count (of the failures so far), or /stream/EVENTS/GAP_MS.
+// The path chooses the answer: /whole, /fail/STATUS, /count (of the others so far), or /stream/EVENTS/GAP_MS.
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import net from "node:net";
@@ -22,7 +22,7 @@ const ANSWERS = {
 };
 const STREAM_HEAD = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n";
 const TOKEN = framed(chunk({ content: " token" }));
-let failures = 0;
+let attempts = 0;
 
 function stream(socket, events, gapMs) {
   socket.write(`${STREAM_HEAD}${framed(OPENING)}`);
@@ -36,9 +36,10 @@ function stream(socket, events, gapMs) {
 
 function answer(socket, path) {
   const [, kind, first, second] = path.split("/");
+  if (kind !== "count") attempts++;
   if (kind === "stream") stream(socket, Number(first), Number(second));
-  else if (kind === "count") socket.write(whole(200, failures));
-  else if (kind === "fail") socket.write(whole(first, { error: { message: `failure ${++failures}` } }));
+  else if (kind === "count") socket.write(whole(200, attempts));
+  else if (kind === "fail") socket.write(whole(first, { error: { message: `failure ${attempts}` } }));
   else socket.write(ANSWERS[path.endsWith("/messages") ? "messages" : "chat"]);
 }
 

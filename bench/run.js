@@ -4,19 +4,14 @@ import { cpus } from "node:os";
 import { send } from "../tests/support/client.js";
 import { configFile, sleep, until } from "../tests/support/gateway.js";
 import { inRepo } from "../tests/support/paths.js";
-import { certificate } from "../tests/support/provider.js";
 import { conversation } from "./bodies.js";
 import { PATHS, requests, streams } from "./loads.js";
 import { figure, interleave, median, race, ratios, spread, table, verdict } from "./measure.js";
 import { launch } from "./processes.js";
 import { PEERS, startProxy } from "./proxies.js";
+import { attempts, ORIGINS, provider, upstream } from "./upstream.js";
 
 const STORM_MS = 20_000;
-const { file: caFile, keyFile } = certificate();
-const provider = launch([process.execPath, inRepo("bench/provider.js"), caFile, keyFile]);
-const [plainPort, tlsPort] = JSON.parse(await until(() => provider.stdout));
-const ORIGINS = { plain: `http://127.0.0.1:${plainPort}`, TLS: `https://127.0.0.1:${tlsPort}` };
-const upstream = (transport, ...paths) => ({ urls: paths.map((path) => ORIGINS[transport] + path), caFile });
 const BODIES = { "320 KB": conversation({ bytes: 320_000 }), "1 KB": conversation({ bytes: 1000 }) };
 const streamBody = (dialect = "chat", bytes = 1000) => conversation({ bytes, dialect, stream: true });
 
@@ -79,8 +74,11 @@ async function latency() {
     const once = requests(body, { connections: 1 });
     // Each run is paired with a direct one, whose latency is taken off.
     const load = async (proxy, seconds) => {
-      const [direct, proxied] = [await once({ url: ORIGINS.plain, headers: {} }, 1), await once(proxy, seconds)];
-      return { count: proxied.count, median: proxied.median - direct.median, p99: proxied.p99 - direct.p99 };
+      const [direct, proxied] = [
+        await once({ ...provider, url: ORIGINS.plain, headers: {} }, 1),
+        await once(proxy, seconds),
+      ];
+      return { cpu: proxied.cpu, median: proxied.median - direct.median, p99: proxied.p99 - direct.p99 };
     };
     const names = ["nginx", "spillway", ...PEERS];
     for (const [i, { rounds, cpu, peak }] of (
@@ -237,7 +235,6 @@ async function storm() {
     "CPU, ms",
     "peak MiB",
   ]);
-  const attempts = async () => (await send(`${ORIGINS.plain}/count`)).json;
   for (const name of ["spillway", ...PEERS]) {
     const proxy = await startProxy(name, upstream("plain", "/fail/402", "/fail/429", "/fail/400"));
     const [before, cpuBefore, deadline] = [await attempts(), proxy.cpuMicros(), performance.now() + STORM_MS];
