@@ -64,7 +64,7 @@ test-deb: deb ## the package, under lintian and systemd-analyze
 build/tools/nginx:
 	@scripts/unpack-tool nginx nginx nginx-light
 
-bench: ## CPU, latency and memory beside nginx (15 min); SECTIONS chooses some
+bench: ## CPU, latency and memory beside nginx (20 min); SECTIONS chooses some
 	@scripts/deps install build bench isolation
 	@$(MAKE) all build/tools/nginx tests/node_modules
 	@$(call cmake,build,,json_reader json_reader_scalar)
