@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define BARE_SECONDS 3
+#define BARE_SECONDS 2
 #define GUARDED_SECONDS_AT_MOST 22
 
 struct figures {

@@ -3,7 +3,7 @@
 
 /* By its third refusal, b knows when its limit will lift. */
 #define REFUSALS_BEFORE_HINT 2
-#define HINT_SECONDS "5"
+#define HINT_SECONDS "3"
 
 static void refuse(struct conn *conn, int status, const char *message, bool with_hint) {
     struct buffer body = {0};
