@@ -173,7 +173,7 @@ const struct command demo_command = {
     "demo", "Replay a fallback storm, without the gateway and then through it",
     "Usage: spillway demo\n\n"
     "Start three failing mock providers on loopback, and run an agent against them: for\n"
-    "3 s on its own, and then through the gateway until a provider recovers. It needs no\n"
-    "keys and no network, and takes about 17 s. The CPU time that it reports is that of\n"
+    "2 s on its own, and then through the gateway until a provider recovers. It needs no\n"
+    "keys and no network, and takes about 14 s. The CPU time that it reports is that of\n"
     "the agent and the gateway together.\n",
     run};
