@@ -65,7 +65,7 @@ void remote_exchange(uv_loop_t *loop, struct exchange *exchange) {
 static const char *gateway_url(struct arena *arena, const char *given) {
     spw_span url = trim_pasted(span_of(given ? given : getenv("SPILLWAY_URL")));
     if (!url.len) url = SPAN(DEFAULT_LISTEN);
-    while (span_ends_nocase(url, "/")) url.len--;
+    url = span_without_slashes(url);
     if (span_ends_nocase(url, "/v1")) url.len -= 3;
     return arena_printf(arena, "%s%.*s", span_find(url, SPAN("://")) ? "" : "http://",
                         SPAN_ARG(url));

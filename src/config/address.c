@@ -69,11 +69,6 @@ static const char *url_part(struct document *d, CURLU *url, CURLUPart part) {
     return copy;
 }
 
-static spw_span without_slashes(spw_span path) {
-    while (span_ends_nocase(path, "/")) path.len--;
-    return path;
-}
-
 int read_base_url(struct document *d, const struct node *at, const char *url,
                   struct provider *provider) {
     CURLU *parts = curl_url();
@@ -88,13 +83,13 @@ int read_base_url(struct document *d, const struct node *at, const char *url,
 
     const char *host = url_part(d, parts, CURLUPART_HOST),
                *port = url_part(d, parts, CURLUPART_PORT);
-    spw_span path = without_slashes(span_of(url_part(d, parts, CURLUPART_PATH)));
+    spw_span path = span_without_slashes(span_of(url_part(d, parts, CURLUPART_PATH)));
     /* As in "${HOST}/v1", where the variable ends in a slash. */
     while (span_starts(path, "//")) path = span_after(path, 1);
     int dialect = -1;
     for (enum endpoint endpoint = 0; endpoint <= ENDPOINT_EMBEDDINGS && dialect < 0; endpoint++) {
         if (!span_ends_nocase(path, endpoint_path(endpoint))) continue;
-        path = without_slashes(span_first(path, path.len - strlen(endpoint_path(endpoint))));
+        path = span_without_slashes(span_first(path, path.len - strlen(endpoint_path(endpoint))));
         dialect = (int)endpoint_dialect(endpoint);
     }
     provider->base_url =

@@ -24,17 +24,12 @@ static const struct {
     {"zai", NULL, NO_OPENAI_EXTRAS},
 };
 
-static bool names_one_of(const char *model, const char *parts) {
-    for (spw_span rest = span_of(parts), name = {model, strlen(model)}; rest.len;)
-        if (span_find(name, span_cut(&rest, '|'))) return true;
-    return parts == NULL;
-}
-
 unsigned usual_quirks(const struct provider *provider, const char *model) {
     if (provider->has_own_quirks) return provider->quirks;
+    spw_span name = {model, strlen(model)};
     for (size_t i = 0; i < COUNT_OF(usual); i++)
         if (strcmp(usual[i].provider, provider->preset) == 0 &&
-            names_one_of(model, usual[i].models))
+            (!usual[i].models || span_has_any(name, usual[i].models)))
             return usual[i].quirks;
     return 0;
 }

@@ -46,7 +46,7 @@ bool fail_unknown(struct document *d, const struct node *at, const char *what, s
                          readable_list(d, known));
 }
 
-static int place_in(const char *list, spw_span word) {
+int place_in(const char *list, spw_span word) {
     int place = 0;
     for (spw_span rest = span_of(list); rest.len; place++)
         if (same_name(word, span_cut(&rest, '|'))) return place;

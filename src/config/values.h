@@ -19,7 +19,9 @@ bool fail_unknown(struct document *d, const struct node *at, const char *what, s
 const char *read_text(struct document *d, const struct node *node, const char *otherwise);
 /* Without the white space, of any kind, that pasting leaves around it. */
 spw_span trim_pasted(spw_span text);
-/* The place of the value in a list such as "a|b|c". */
+/* The place of a name in a list such as "a|b|c", or -1. */
+int place_in(const char *list, spw_span word);
+/* The place of the value in such a list. */
 int read_choice(struct document *d, const struct node *node, const char *choices, int otherwise);
 bool read_flag(struct document *d, const struct node *node, bool otherwise);
 void read_duration(struct document *d, const struct node *node, bool may_be_zero, int64_t *ms);

@@ -74,7 +74,7 @@ static void read_choices(spw_span choices, bool whole, spw_signal *signal) {
 
 spw_signal spw_signal_of_answer(spw_span body) {
     struct envelope e;
-    if (span_starts(body, "\xEF\xBB\xBF")) body = span_after(body, 3);
+    body = span_without_bom(body);
     if (json_is_array(span_trim(body)) && spw_json_valid(body)) {
         bool error = read_envelope(spw_json_first(body), &e) && declares_error(&e);
         return (spw_signal){.error = error, .hollow = !spw_json_first(body).ptr};

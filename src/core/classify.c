@@ -49,8 +49,7 @@ static void bad_response(spw_judgement *out, const char *message) {
 }
 
 static bool is_event_stream(spw_span body) {
-    if (span_starts(body, "\xEF\xBB\xBF")) body = span_after(body, 3);
-    body = span_trim(body);
+    body = span_trim(span_without_bom(body));
     return span_in(span_cut(&body, ':'), "|data|event|id|retry") && body.len;
 }
 

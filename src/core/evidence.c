@@ -185,8 +185,7 @@ static void add_html(spw_evidence *e, spw_span page) {
 }
 
 void spw_evidence_gather(spw_evidence *e, spw_span body) {
-    if (span_starts(body, "\xEF\xBB\xBF")) body = span_after(body, 3);
-    body = span_trim(body);
+    body = span_trim(span_without_bom(body));
     if (spw_json_valid(body)) {
         add_value(e, body, (struct depth){0}, 3);
     } else if (span_starts(body, "<")) {

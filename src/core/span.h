@@ -95,4 +95,20 @@ static inline bool span_in(spw_span s, const char *list) {
     return false;
 }
 
+/* Whether `s` contains one of the words of such a list, in the same letter case. */
+static inline bool span_has_any(spw_span s, const char *list) {
+    for (spw_span rest = span_of(list); rest.len;)
+        if (span_find(s, span_cut(&rest, '|'))) return true;
+    return false;
+}
+
+static inline spw_span span_without_bom(spw_span s) {
+    return span_starts(s, "\xEF\xBB\xBF") ? span_after(s, 3) : s;
+}
+
+static inline spw_span span_without_slashes(spw_span path) {
+    while (span_ends_nocase(path, "/")) path.len--;
+    return path;
+}
+
 #endif

@@ -40,7 +40,7 @@ static bool next_field(spw_span *rest, spw_span *name, spw_span *value) {
     if (!rest->len) return false;
     *value = span_between(rest->ptr, line_end(rest->ptr, span_end(*rest)));
     *rest = span_after(*rest, value->len);
-    if (span_starts(*value, "\xEF\xBB\xBF")) *value = span_after(*value, 3);
+    *value = span_without_bom(*value);
     *name = span_cut(value, ':');
     if (span_starts(*value, " ")) *value = span_after(*value, 1);
     return true;

@@ -8,7 +8,7 @@ static bool refuse(char *problem, const char *cause) {
 }
 
 bool body_read(spw_span text, struct body *body, char problem[BODY_PROBLEM_SIZE]) {
-    if (span_starts(text, "\xEF\xBB\xBF")) text = span_after(text, 3);
+    text = span_without_bom(text);
     *body = (struct body){.text = text};
     if (!span_trim(text).len) return refuse(problem, "the body is empty; send a JSON object");
 

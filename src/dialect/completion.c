@@ -172,8 +172,7 @@ void completion_close(struct completion *c, int64_t key) {
 }
 
 void completion_read_whole(struct completion *c, spw_span answer) {
-    if (span_starts(answer, "\xEF\xBB\xBF")) answer = span_after(answer, 3);
-    codec_of(c->options.from)->answer_reader->read_whole(c, answer);
+    codec_of(c->options.from)->answer_reader->read_whole(c, span_without_bom(answer));
 }
 
 void completion_read_event(struct completion *c, spw_span name, spw_span data) {

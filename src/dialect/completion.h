@@ -82,6 +82,8 @@ void completion_call(struct completion *c, int64_t key, spw_span id, spw_span na
 /* The same, for whole arguments that are a JSON string or object. */
 void completion_whole_call(struct completion *c, int64_t key, spw_span id, spw_span name,
                            spw_span arguments);
+/* The bit of `streamed_items` for the block `key`. */
+static inline uint64_t item_bit(int64_t key) { return UINT64_C(1) << (key & 63); }
 /* The provider has ended its block `key`. */
 void completion_close(struct completion *c, int64_t key);
 

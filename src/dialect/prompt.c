@@ -130,6 +130,11 @@ bool parts_have(struct parts parts, enum part_kind kind) {
     return false;
 }
 
+const char *role_name(enum role role) {
+    static const char *const names[] = {"system", "developer", "user", "assistant"};
+    return names[role];
+}
+
 const char *effort_name(enum effort effort) {
     static const char *const names[] = {"", "none", "minimal", "low", "medium", "high"};
     return names[effort];

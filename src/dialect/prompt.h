@@ -122,6 +122,7 @@ struct parts parts_take_turn(struct parts *rest);
 struct parts parts_of_result(const struct part *result, struct parts turn);
 bool parts_have(struct parts parts, enum part_kind kind);
 
+const char *role_name(enum role role);
 enum effort effort_named(spw_span name);
 const char *effort_name(enum effort effort);
 enum effort effort_of_budget(int64_t tokens);

@@ -105,9 +105,8 @@ spw_span read_string(const struct list_reader *at, const char *name, spw_span va
 }
 
 enum role read_role(const struct list_reader *at, spw_span role) {
-    static const char *const names[] = {"system", "developer", "user", "assistant"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (spw_json_is(role, names[i])) return (enum role)i;
+    for (enum role known = ROLE_SYSTEM; known <= ROLE_ASSISTANT; known++)
+        if (spw_json_is(role, role_name(known))) return known;
     read_fail(at, "role", role.ptr ? "is not a known role" : "is missing");
     return ROLE_USER;
 }

@@ -116,9 +116,6 @@ void seals_remove(struct splice *splice, spw_span list, enum dialect dialect,
 }
 
 bool seals_are_blamed(spw_span message) {
-    for (spw_span rest = SPAN("ignature|ncrypted|redacted_thinking|thinking block|`thinking` "
-                              "block|'rs_|reasoning item");
-         rest.len;)
-        if (span_find(message, span_cut(&rest, '|'))) return true;
-    return false;
+    return span_has_any(message, "ignature|ncrypted|redacted_thinking|thinking block|"
+                                 "`thinking` block|'rs_|reasoning item");
 }

@@ -121,6 +121,19 @@ void put_schema_members(struct buffer *out, const struct format *format) {
     json_put_raw(out, "strict", span_or(format->strict, SPAN("false")));
 }
 
+void put_openai_usage(struct buffer *out, const struct usage *usage, const char *input,
+                      const char *output) {
+    json_put(out, "usage", "{");
+    buffer_printf(out, "\"%s_tokens\":%lld,\"%s_tokens\":%lld", input, (long long)usage->input,
+                  output, (long long)usage->output);
+    json_put_integer(out, "total_tokens", usage->input + usage->output);
+    buffer_printf(out, ",\"%s_tokens_details\":{", input);
+    json_put_integer(out, "cached_tokens", usage->cache_read);
+    buffer_printf(out, "},\"%s_tokens_details\":{", output);
+    json_put_integer(out, "reasoning_tokens", usage->reasoning);
+    buffer_puts(out, "}}");
+}
+
 const char *choice_mode(enum choice choice) {
     return choice == CHOICE_NONE ? "none" : choice == CHOICE_REQUIRED ? "required" : "auto";
 }

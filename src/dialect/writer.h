@@ -3,6 +3,7 @@
 #define SPILLWAY_DIALECT_WRITER_H
 
 #include "dialect/prompt.h"
+#include "dialect/usage.h"
 
 /* A string from text that is escaped already. */
 static inline void put_string(struct buffer *out, const char *key, spw_span escaped) {
@@ -37,6 +38,9 @@ void put_arguments_object(struct buffer *out, const char *key, spw_span text,
 void put_tool_members(struct buffer *out, const char *schema_key, const struct tool *tool);
 /* OpenAI's `name`, `description`, `schema` and `strict`. */
 void put_schema_members(struct buffer *out, const struct format *format);
+/* Chat and Responses differ only in their words for input and output. */
+void put_openai_usage(struct buffer *out, const struct usage *usage, const char *input,
+                      const char *output);
 /* "auto", "none" or "required". */
 const char *choice_mode(enum choice choice);
 

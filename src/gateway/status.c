@@ -7,7 +7,7 @@
 static void put_health(struct buffer *out, struct target *target, const spw_health *health,
                        const struct cause *otherwise, int64_t now_ms) {
     static const char *const names[] = {"ready", "benched", "held_off", "probe_due", "probing"};
-    spw_health_state state = health ? spw_health_at(health, now_ms) : SPW_HEALTHY;
+    spw_health_state state = spw_health_at(health, now_ms);
     const struct cause *cause = state == SPW_HEALTHY ? otherwise : target_cause(target, health);
     json_put_text(out, "state", names[state]);
     json_put_integer(out, "retry_in_s",

@@ -75,7 +75,6 @@ static CURLM *multi_new(struct upstream *upstream) {
     curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, upstream);
     curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
     curl_multi_setopt(multi, CURLMOPT_TIMERDATA, upstream);
-    curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, IDLE_CONNECTIONS);
     curl_multi_setopt(multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
     return multi;
 }

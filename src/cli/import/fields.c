@@ -34,17 +34,13 @@ const char *import_key(struct import *import, const struct node *map, const char
 void import_note_others(struct import *import, const struct node *map, const char *known) {
     for (size_t i = 0; map && map->kind == NODE_MAP && i < map->count; i++) {
         const struct entry *entry = &map->entries[i];
-        bool is_known = false;
-        for (spw_span rest = span_of(known); rest.len;)
-            is_known |= same_name(span_of(entry->key->text), span_cut(&rest, '|'));
-        if (!is_known && entry->value->kind != NODE_NULL)
+        if (place_in(known, span_of(entry->key->text)) < 0 && entry->value->kind != NODE_NULL)
             document_warn(&import->document, entry->key, "%s has no counterpart", entry->key->text);
     }
 }
 
 const char *import_url_ending(struct import *import, const char *url, const char *suffix) {
-    spw_span base = span_of(url);
-    while (span_ends_nocase(base, "/")) base.len--;
+    spw_span base = span_without_slashes(span_of(url));
     if (!url || span_ends_nocase(base, suffix) || strstr(url, "/v1/")) return url;
     return arena_printf(import->document.arena, "%.*s%s", SPAN_ARG(base), suffix);
 }

@@ -57,8 +57,8 @@ static void read_endpoint(struct import *import, const struct node *entry,
     p->api_key = or_else(import_key(import, entry, "api_key"), p->api_key);
     if (span_is_nocase(span_of(mode), "anthropic_messages")) p->dialect = "messages";
     if (span_is_nocase(span_of(mode), "codex_responses")) p->dialect = "responses";
-    if (import_field(entry, "extra_headers|default_headers"))
-        p->headers = import_field(entry, "extra_headers|default_headers");
+    const struct node *headers = import_field(entry, "extra_headers|default_headers");
+    if (headers) p->headers = headers;
     target->context_window =
         or_else(import_text(import, entry, "context_length"), target->context_window);
     import_set_all(import, target, node_field(entry, "extra_body"));

@@ -97,7 +97,8 @@ static const char *settings_of(struct import *import, const struct imported_prov
 static bool is_taken(const struct import *import, const char *name, const struct preset *own) {
     for (const struct known_provider *known = import->known; known; known = known->next)
         if (span_is_nocase(span_of(known->name), name)) return true;
-    return preset_find(span_of(name)) && preset_find(span_of(name)) != own;
+    const struct preset *namesake = preset_find(span_of(name));
+    return namesake && namesake != own;
 }
 
 static const char *declare_provider(struct import *import, const struct imported_provider *p) {

@@ -84,18 +84,6 @@ static void close(struct completion *c) {
     }
 }
 
-static void put_usage(struct buffer *out, const struct usage *usage) {
-    json_put(out, "usage", "{");
-    json_put_integer(out, "prompt_tokens", usage->input);
-    json_put_integer(out, "completion_tokens", usage->output);
-    json_put_integer(out, "total_tokens", usage->input + usage->output);
-    json_put(out, "prompt_tokens_details", "{");
-    json_put_integer(out, "cached_tokens", usage->cache_read);
-    buffer_puts(out, "},\"completion_tokens_details\":{");
-    json_put_integer(out, "reasoning_tokens", usage->reasoning);
-    buffer_puts(out, "}}");
-}
-
 static void write_whole(struct completion *c) {
     struct buffer *out = put_envelope(c);
     json_put(
@@ -111,7 +99,7 @@ static void write_whole(struct completion *c) {
     buffer_putc(out, '}');
     json_put_text(out, "finish_reason", finish_reasons[c->stop]);
     buffer_puts(out, "}]");
-    put_usage(out, &c->usage);
+    put_openai_usage(out, &c->usage, "prompt", "completion");
     buffer_putc(out, '}');
 }
 
@@ -124,7 +112,7 @@ static void end(struct completion *c) {
     end_chunk(begin_chunk(c), finish_reasons[c->stop]);
     if (c->options.wants_usage) {
         json_put(put_envelope(c), "choices", "[]");
-        put_usage(out, &c->usage);
+        put_openai_usage(out, &c->usage, "prompt", "completion");
         buffer_puts(out, "}\n\n");
     }
     buffer_puts(out, "data: [DONE]\n\n");

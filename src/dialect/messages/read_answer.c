@@ -11,7 +11,7 @@ static void read_block(struct completion *c, int64_t key, spw_span block) {
     completion_text(c, PART_REASONING, json_inner(thinking));
     completion_seal(c, SEAL_THINKING, json_inner(signature));
     if (spw_json_is(type, "redacted_thinking")) completion_seal(c, SEAL_REDACTED, json_inner(data));
-    uint64_t bit = UINT64_C(1) << (key & 63);
+    uint64_t bit = item_bit(key);
     if (spw_json_is(type, "tool_use")) {
         c->streamed_items |= bit;
         completion_whole_call(c, key, json_inner(id), json_inner(name),
@@ -22,7 +22,7 @@ static void read_block(struct completion *c, int64_t key, spw_span block) {
 }
 
 static void close_block(struct completion *c, int64_t key) {
-    c->streamed_items &= ~(UINT64_C(1) << (key & 63));
+    c->streamed_items &= ~item_bit(key);
     completion_close(c, key);
 }
 

@@ -1,8 +1,6 @@
 #include "dialect/codec.h"
 #include "dialect/seals.h"
 
-static uint64_t bit_of(int64_t key) { return UINT64_C(1) << (key & 63); }
-
 static void read_texts(struct completion *c, enum part_kind kind, spw_span list) {
     spw_json_cursor parts = spw_json_open(list);
     spw_span part, text, refusal;
@@ -20,7 +18,7 @@ static void read_item(struct completion *c, int64_t key, spw_span item, bool don
     JSON_PICK(item, {"type", &type}, {"content", &content}, {"summary", &summary},
               {"encrypted_content", &sealed}, {"call_id", &id}, {"name", &name},
               {"arguments", &arguments});
-    bool is_new = done && !(c->streamed_items & bit_of(key));
+    bool is_new = done && !(c->streamed_items & item_bit(key));
     if (spw_json_is(type, "function_call")) {
         if (is_new || !done)
             completion_whole_call(c, key, json_inner(id), json_inner(name),
@@ -31,7 +29,7 @@ static void read_item(struct completion *c, int64_t key, spw_span item, bool don
     } else if (spw_json_is(type, "message") && is_new) {
         read_texts(c, PART_TEXT, content);
     }
-    c->streamed_items &= ~bit_of(key);
+    c->streamed_items &= ~item_bit(key);
     if (done) completion_close(c, key);
 }
 
@@ -57,7 +55,7 @@ static void read_delta(struct completion *c, spw_span type, int64_t key, spw_spa
         completion_call(c, key, NO_SPAN, NO_SPAN, text);
     else
         return;
-    c->streamed_items |= bit_of(key);
+    c->streamed_items |= item_bit(key);
 }
 
 static void read_event(struct completion *c, spw_span name, spw_span data) {

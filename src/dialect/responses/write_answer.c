@@ -40,18 +40,6 @@ static struct buffer *begin_item_event(struct completion *c, const char *type) {
     return out;
 }
 
-static void put_usage(struct buffer *out, const struct usage *usage) {
-    json_put(out, "usage", "{");
-    json_put_integer(out, "input_tokens", usage->input);
-    json_put_integer(out, "output_tokens", usage->output);
-    json_put_integer(out, "total_tokens", usage->input + usage->output);
-    json_put(out, "input_tokens_details", "{");
-    json_put_integer(out, "cached_tokens", usage->cache_read);
-    buffer_puts(out, "},\"output_tokens_details\":{");
-    json_put_integer(out, "reasoning_tokens", usage->reasoning);
-    buffer_puts(out, "}}");
-}
-
 static void put_response(struct completion *c, bool ended) {
     struct buffer *out = c->options.out;
     bool is_short = ended && c->stop >= STOP_LENGTH;
@@ -64,7 +52,7 @@ static void put_response(struct completion *c, bool ended) {
              : c->stop == STOP_LENGTH ? "{\"reason\":\"max_output_tokens\"}"
                                       : "{\"reason\":\"content_filter\"}");
     put_list(out, "output", &c->kept[0]);
-    if (ended) put_usage(out, &c->usage);
+    if (ended) put_openai_usage(out, &c->usage, "input", "output");
     buffer_putc(out, '}');
 }
 

@@ -43,7 +43,6 @@ static void put_reasoning(struct buffer *out, struct prompt *prompt, const struc
 
 /* Takes the parts of one item off the front of `*rest`. */
 static void put_item(struct buffer *out, struct prompt *prompt, struct parts *rest) {
-    static const char *const roles[] = {"system", "developer", "user", "assistant"};
     const struct part *part = rest->first++;
     if (part->kind == PART_REASONING) {
         put_reasoning(out, prompt, part);
@@ -65,7 +64,7 @@ static void put_item(struct buffer *out, struct prompt *prompt, struct parts *re
                (rest->first->kind == PART_TEXT || part_is_media(rest->first)))
             rest->first++;
         json_put(out, NULL, "{\"type\":\"message\"");
-        json_put_text(out, "role", roles[part->role]);
+        json_put_text(out, "role", role_name(part->role));
         put_content(out, "content", (struct parts){part, rest->first});
     }
     buffer_putc(out, '}');
