@@ -39,6 +39,11 @@ add_library(spillway_shared SHARED $<TARGET_OBJECTS:spillway_core>)
 set_target_properties(spillway_static PROPERTIES OUTPUT_NAME spillway EXPORT_NAME spillway)
 set_target_properties(spillway_shared PROPERTIES OUTPUT_NAME spillway EXPORT_NAME shared
                       VERSION ${PROJECT_VERSION} SOVERSION 0)
+if(NOT APPLE)
+  set(version_script ${PROJECT_SOURCE_DIR}/cmake/libspillway.map)
+  target_link_options(spillway_shared PRIVATE LINKER:--version-script=${version_script})
+  set_target_properties(spillway_shared PROPERTIES LINK_DEPENDS ${version_script})
+endif()
 foreach(library spillway_static spillway_shared)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -92,7 +92,9 @@ lint: ## formatters, linters and type checkers
 	@scripts/deps install build tests lint
 	@$(MAKE) tests/node_modules $(RUFF)
 	@echo clang-format && clang-format --dry-run --Werror $(C_FILES)
-	@echo "cc -Werror" && $(call cmake,build/lint,-DSPILLWAY_TESTS=ON -DSPILLWAY_WERROR=ON,spillway example_agent python_core)
+	@echo "cc -Werror" && $(call cmake,build/lint,-DSPILLWAY_TESTS=ON -DSPILLWAY_WERROR=ON,spillway spillway_shared example_agent released_program python_core)
+	@echo abidiff && abidiff --no-added-syms --no-architecture --exported-interfaces-only \
+		tests/released/libspillway.abi build/lint/libspillway.so
 	@echo clang-tidy && printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 \
 		clang-tidy --quiet -p build/lint --extra-arg=-fno-caret-diagnostics
 	@echo eslint && tests/node_modules/.bin/eslint -c tests/eslint.config.js .

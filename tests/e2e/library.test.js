@@ -32,7 +32,7 @@ test("the library has no global state, and every export starts with spw_", () =>
     const exported = symbols("--defined-only", ...options);
     assert.ok(exported.some(({ name }) => name === "spw_guard_try"));
     assert.deepEqual(
-      exported.filter(({ name }) => !name.startsWith("spw_")),
+      exported.filter(({ kind, name }) => kind !== "A" && !name.startsWith("spw_")), // "A" is a version's name
       [],
     );
   }
