@@ -30,9 +30,9 @@ if(SPILLWAY_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-file(GLOB core_sources CONFIGURE_DEPENDS src/core/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/core/*.c)
 add_library(spillway_core OBJECT ${core_sources})
-target_include_directories(spillway_core PRIVATE include)
+target_include_directories(spillway_core PRIVATE include src)
 
 add_library(spillway_static STATIC $<TARGET_OBJECTS:spillway_core>)
 add_library(spillway_shared SHARED $<TARGET_OBJECTS:spillway_core>)

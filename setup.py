@@ -12,9 +12,9 @@ setup(
     ext_modules=[
         Extension(
             "spillway._core",
-            sources=["bindings/python/core.c", *sorted(glob("src/core/*.c"))],
-            depends=glob("src/core/*") + glob("include/spillway/*"),
-            include_dirs=["include"],
+            sources=["bindings/python/core.c", *sorted(glob("src/core/**/*.c", recursive=True))],
+            depends=glob("src/core/**/*.*", recursive=True) + glob("include/spillway/*"),
+            include_dirs=["include", "src"],
             extra_compile_args=["-std=c11", "-fvisibility=hidden"],
             py_limited_api=True,
         )

@@ -19,11 +19,11 @@ else()
   target_compile_options(spillway_llhttp PRIVATE -w)
 endif()
 
-file(GLOB gateway_sources CONFIGURE_DEPENDS src/config/*.c src/net/*.c src/gateway/*.c)
+file(GLOB_RECURSE gateway_sources CONFIGURE_DEPENDS src/config/*.c src/net/*.c src/gateway/*.c)
 
 # The live page's files, as the strings page_html, page_css and page_js.
 foreach(kind html css js)
-  set(file ${PROJECT_SOURCE_DIR}/src/gateway/page/page.${kind})
+  set(file ${PROJECT_SOURCE_DIR}/src/gateway/admin/page/page.${kind})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(READ ${file} bytes HEX)
   string(REGEX REPLACE ".." "\\\\x\\0" bytes ${bytes})

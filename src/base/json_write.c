@@ -1,7 +1,7 @@
 #include "base/json_write.h"
 
-#include "core/json.h"
-#include "core/stretch.h"
+#include "core/json/json.h"
+#include "core/json/stretch.h"
 #include "core/utf8.h"
 
 void json_key(struct buffer *out, const char *key) {

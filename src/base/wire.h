@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_BASE_WIRE_H
 #define SPILLWAY_BASE_WIRE_H
 
-#include "core/answer.h"
+#include "core/judge/signal.h"
 
 enum dialect { DIALECT_CHAT, DIALECT_MESSAGES, DIALECT_RESPONSES, DIALECT_COUNT };
 #define DIALECT_NAMES "chat|messages|responses"

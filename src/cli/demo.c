@@ -1,6 +1,6 @@
 #include "cli/demo/demo.h"
 #include "cli/cli.h"
-#include "core/json.h"
+#include "core/json/json.h"
 #include "gateway/gateway.h"
 
 #include <stdlib.h>

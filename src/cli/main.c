@@ -1,6 +1,6 @@
 #include "base/suggest.h"
 #include "cli/cli.h"
-#include "gateway/heap.h"
+#include "gateway/state/heap.h"
 
 #include <curl/curl.h>
 #include <signal.h>

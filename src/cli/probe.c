@@ -4,7 +4,7 @@
 
 #include "base/json_write.h"
 #include "cli/remote.h"
-#include "core/json.h"
+#include "core/json/json.h"
 #include "core/millis.h"
 #include "gateway/gateway.h"
 

@@ -1,7 +1,7 @@
 #include "cli/remote.h"
 
 #include "config/values.h"
-#include "core/json.h"
+#include "core/json/json.h"
 #include "core/utf8.h"
 
 #include <stdlib.h>

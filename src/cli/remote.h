@@ -3,7 +3,7 @@
 #define SPILLWAY_CLI_REMOTE_H
 
 #include "cli/cli.h"
-#include "net/upstream.h"
+#include "net/client/upstream.h"
 
 #define REMOTE_HELP                                                                                \
     "      --url URL  the gateway (default $SPILLWAY_URL, or http://" DEFAULT_LISTEN ")\n\n"       \

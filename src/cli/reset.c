@@ -1,6 +1,6 @@
 #include "base/json_write.h"
 #include "cli/remote.h"
-#include "core/json.h"
+#include "core/json/json.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "cli/remote.h"
 #include "cli/table.h"
 #include "core/duration.h"
-#include "core/json.h"
+#include "core/json/json.h"
 #include "core/millis.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "base/json_write.h"
 #include "base/suggest.h"
 #include "core/duration.h"
-#include "core/json.h"
+#include "core/json/json.h"
 
 #include <stdlib.h>
 

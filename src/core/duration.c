@@ -1,6 +1,6 @@
-#include "duration.h"
+#include "core/duration.h"
 
-#include "millis.h"
+#include "core/millis.h"
 
 static bool take_char(spw_span *text, char wanted) {
     if (!text->len || to_lower(text->ptr[0]) != wanted) return false;

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_CORE_DURATION_H
 #define SPILLWAY_CORE_DURATION_H
 
-#include "span.h"
+#include "core/span.h"
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "millis.h"
+#include "core/millis.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "utf8.h"
+#include "core/utf8.h"
 
 size_t spw_utf8_encode(uint32_t code_point, char out[4]) {
     static const unsigned char lead[] = {0, 0x00, 0xC0, 0xE0, 0xF0};

@@ -1,7 +1,7 @@
 #ifndef SPILLWAY_CORE_UTF8_H
 #define SPILLWAY_CORE_UTF8_H
 
-#include "span.h"
+#include "core/span.h"
 
 #include <stdint.h>
 

@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_DIALECT_BODY_H
 #define SPILLWAY_DIALECT_BODY_H
 
-#include "core/json.h"
+#include "core/json/json.h"
 
 #define BODY_PROBLEM_SIZE 256
 

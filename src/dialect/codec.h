@@ -2,8 +2,8 @@
 #ifndef SPILLWAY_DIALECT_CODEC_H
 #define SPILLWAY_DIALECT_CODEC_H
 
-#include "dialect/completion.h"
-#include "dialect/prompt.h"
+#include "dialect/neutral/completion.h"
+#include "dialect/neutral/prompt.h"
 
 struct codec {
     void (*read_request)(struct prompt *prompt, const struct body *body);

@@ -1,6 +1,6 @@
 #include "gateway/access.h"
 
-#include "gateway/reply.h"
+#include "gateway/own_reply.h"
 
 #define KEY_PLACES 3
 
@@ -37,7 +37,7 @@ void access_identify(const struct gateway *gateway, const struct http_request *h
                      spw_request *request) {
     static const char *const session_headers[] = {"x-spillway-session", "x-session-id",
                                                   "session-id", "session_id"};
-    const struct client *client = access_client(gateway->runtime->config, http);
+    const struct client *client = access_client(gateway->routing->config, http);
     spw_span keys[KEY_PLACES], who = span_of(client ? client->key : NULL), session = NO_SPAN;
     presented_keys(http, keys);
     for (size_t i = 0; i < KEY_PLACES && !who.len; i++) who = keys[i];
@@ -80,7 +80,7 @@ static bool has_been_here(const struct gateway *gateway, const struct http_reque
 }
 
 bool access_admit(struct gateway *gateway, struct conn *conn, bool needs_key) {
-    const struct config *config = gateway->runtime->config;
+    const struct config *config = gateway->routing->config;
     const struct http_request *http = conn_request(conn);
     const char *foreign = config->client_count ? NULL : foreign_header(http);
     if (has_been_here(gateway, http))

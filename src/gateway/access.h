@@ -2,7 +2,7 @@
 #ifndef SPILLWAY_GATEWAY_ACCESS_H
 #define SPILLWAY_GATEWAY_ACCESS_H
 
-#include "gateway/state.h"
+#include "gateway/instance.h"
 
 /* The configured client whose key the request carries, or NULL. */
 const struct client *access_client(const struct config *config, const struct http_request *http);

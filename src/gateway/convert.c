@@ -1,6 +1,6 @@
 /* An answer that is not in the client's dialect, or is whole where the client asked for a stream.
  */
-#include "gateway/request.h"
+#include "gateway/request/request.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
-#include "gateway/heap.h"
-#include "gateway/state.h"
+#include "gateway/instance.h"
+#include "gateway/state/heap.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
@@ -20,7 +20,7 @@ void gateway_name_request(struct gateway *gateway, char id[REQUEST_ID_SIZE]) {
 
 int gateway_port(const struct gateway *gateway) { return server_port(gateway->server); }
 const struct config *gateway_config(const struct gateway *gateway) {
-    return gateway->runtime->config;
+    return gateway->routing->config;
 }
 
 static void wake(uv_idle_t *waker) {
@@ -51,7 +51,7 @@ static void on_release(struct budget *budget) {
 }
 
 static void apply_limits(struct gateway *gateway) {
-    const struct config *config = gateway->runtime->config;
+    const struct config *config = gateway->routing->config;
     gateway->budget.limit = config->memory_limit;
     server_set_limits(gateway->server, (struct server_limits){
                                            config->body_limit, config->connection_limit,
@@ -61,15 +61,15 @@ static void apply_limits(struct gateway *gateway) {
 
 struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct journal *journal,
                              int *error) {
-    struct runtime *runtime = runtime_new(config, NULL);
-    struct gateway *gateway = runtime ? calloc(1, sizeof *gateway) : NULL;
+    struct routing *routing = routing_new(config, NULL);
+    struct gateway *gateway = routing ? calloc(1, sizeof *gateway) : NULL;
     *error = UV_ENOMEM;
     if (!gateway) {
-        if (runtime) runtime_release(runtime);
+        if (routing) routing_release(routing);
         return NULL;
     }
     gateway->loop = loop;
-    gateway->runtime = runtime;
+    gateway->routing = routing;
     gateway->journal = journal;
     gateway->started_ms = gateway_now(gateway);
     budget_init(&gateway->budget, config->memory_limit, on_release);
@@ -98,10 +98,10 @@ struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct jour
 }
 
 bool gateway_reload(struct gateway *gateway, struct config *config) {
-    struct runtime *runtime = runtime_new(config, gateway->runtime);
-    if (!runtime) return false;
-    runtime_release(gateway->runtime);
-    gateway->runtime = runtime;
+    struct routing *routing = routing_new(config, gateway->routing);
+    if (!routing) return false;
+    routing_release(gateway->routing);
+    gateway->routing = routing;
     apply_limits(gateway);
     return true;
 }
@@ -119,7 +119,7 @@ void gateway_drain(struct gateway *gateway, void (*on_empty)(void *context), voi
 
 void gateway_release(struct gateway *gateway) {
     if (--gateway->refs > 0) return;
-    runtime_release(gateway->runtime);
+    routing_release(gateway->routing);
     free(gateway);
 }
 

@@ -3,7 +3,7 @@
 #define SPILLWAY_GATEWAY_GATEWAY_H
 
 #include "config/config.h"
-#include "gateway/journal.h"
+#include "gateway/log/journal.h"
 
 struct gateway;
 

@@ -1,6 +1,6 @@
 /* The routes as a list of models, with the fields of both OpenAI's and Anthropic's SDKs. */
 #include "base/json_write.h"
-#include "gateway/pages.h"
+#include "gateway/admin/admin.h"
 
 #include <curl/curl.h>
 
@@ -25,7 +25,7 @@ static void put_model(struct buffer *out, spw_span name, const struct route_conf
 }
 
 void serve_models(struct gateway *gateway, struct conn *conn) {
-    const struct config *config = gateway->runtime->config;
+    const struct config *config = gateway->routing->config;
     struct buffer out = {0};
     buffer_puts(&out, "{\"object\":\"list\",\"has_more\":false");
     json_put_text(&out, "first_id", config->routes[0].name);
@@ -40,7 +40,7 @@ void serve_models(struct gateway *gateway, struct conn *conn) {
 void serve_model(struct gateway *gateway, struct conn *conn) {
     spw_span escaped = span_after(conn_request(conn)->path, strlen("/v1/models/"));
     char *name = curl_easy_unescape(NULL, escaped.ptr, (int)escaped.len, NULL);
-    const struct route *route = runtime_route(gateway->runtime, span_of(name));
+    const struct route *route = routing_route(gateway->routing, span_of(name));
     struct buffer out = {0};
     if (route) {
         put_model(&out, span_of(name), route->config);
@@ -52,7 +52,7 @@ void serve_model(struct gateway *gateway, struct conn *conn) {
 }
 
 void refuse_unknown_route(struct gateway *gateway, struct conn *conn, spw_span name) {
-    const struct config *config = gateway->runtime->config;
+    const struct config *config = gateway->routing->config;
     struct buffer names = {0};
     for (size_t i = 0; i < config->route_count; i++)
         buffer_printf(&names, "%s%s", i ? ", " : "", config->routes[i].name);

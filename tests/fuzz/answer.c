@@ -1,6 +1,6 @@
 /* Any answer, or any events a line each, become a finished answer of the client's dialect. */
-#include "core/sse.h"
-#include "dialect/completion.h"
+#include "core/judge/sse.h"
+#include "dialect/neutral/completion.h"
 #include "fuzz/fuzz.h"
 
 #define TOOL_TABLE "f\t\tf\tcustom\nn__g\tn\tg\t\n"

@@ -1,5 +1,5 @@
 /* The input is a status, then "|name:value" for each header, a line break, and the body. */
-#include "core/json.h"
+#include "core/json/json.h"
 #include "core/utf8.h"
 #include "fuzz/fuzz.h"
 

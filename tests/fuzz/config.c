@@ -1,6 +1,6 @@
 /* Any text gives a usable config, or one line that says why not. */
 #include "config/config.h"
-#include "core/json.h"
+#include "core/json/json.h"
 #include "fuzz/fuzz.h"
 
 static void check_link(const struct link *link) {

@@ -1,7 +1,7 @@
 /* The reader, and the splicing that relies on it. */
-#include "core/json.h"
+#include "core/json/json.h"
 #include "base/json_write.h"
-#include "dialect/tailor.h"
+#include "dialect/edit/tailor.h"
 #include "fuzz/fuzz.h"
 #include "unit/json_paths.h"
 

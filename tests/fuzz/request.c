@@ -1,6 +1,6 @@
 /* A request in any dialect gives, in each other and under any quirks, valid JSON or a cause. */
-#include "dialect/tailor.h"
-#include "dialect/translation.h"
+#include "dialect/edit/tailor.h"
+#include "dialect/neutral/translation.h"
 #include "fuzz/fuzz.h"
 
 /* The reader's limit on depth binds the client, not what a translation wraps around its values. */

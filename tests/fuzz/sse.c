@@ -1,6 +1,6 @@
 /* However a stream is split, it gives the same events. */
-#include "core/sse.h"
-#include "core/answer.h"
+#include "core/judge/sse.h"
+#include "core/judge/signal.h"
 #include "fuzz/fuzz.h"
 
 static struct buffer events_of(spw_span text, size_t step) {

@@ -1,5 +1,5 @@
 /* No text gives a wait that is negative or longer than a year. */
-#include "core/wait.h"
+#include "core/judge/wait.h"
 #include "core/duration.h"
 #include "fuzz/fuzz.h"
 

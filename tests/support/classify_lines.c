@@ -1,6 +1,6 @@
 /* Reads one reply a line, as {"status", "headers", "body"}, and prints each judgement as JSON. */
 #include "base/json_write.h"
-#include "core/json.h"
+#include "core/json/json.h"
 
 #include <spillway/spillway.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Reads one document a line, in hex. Prints "-" for one that is not JSON, and otherwise the
  * document rebuilt from what the reader yields. */
 #include "base/json_write.h"
-#include "core/json.h"
+#include "core/json/json.h"
 
 #include <stdio.h>
 

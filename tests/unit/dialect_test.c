@@ -1,8 +1,8 @@
 /* Translation and splicing with no server, so that they are also tested on other processors. */
-#include "dialect/completion.h"
-#include "dialect/names.h"
-#include "dialect/tailor.h"
-#include "dialect/translation.h"
+#include "dialect/edit/tailor.h"
+#include "dialect/neutral/completion.h"
+#include "dialect/neutral/names.h"
+#include "dialect/neutral/translation.h"
 #include "unit/check.h"
 
 static void expect_sent(const struct body *body, struct fitting fitting, const char *expected) {

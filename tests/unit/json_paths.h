@@ -1,7 +1,7 @@
 #ifndef SPILLWAY_TESTS_JSON_PATHS_H
 #define SPILLWAY_TESTS_JSON_PATHS_H
 
-#include "core/json_string.h"
+#include "core/json/json_string.h"
 
 /* Whether every path that this processor can run agrees with the scalar one. */
 static inline bool json_paths_agree(spw_span text) {

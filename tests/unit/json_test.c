@@ -1,5 +1,5 @@
 #include "base/json_write.h"
-#include "core/json.h"
+#include "core/json/json.h"
 #include "unit/check.h"
 
 TEST(only_rfc_8259_is_valid) {

@@ -1,5 +1,5 @@
 #include "base/buffer.h"
-#include "core/sse.h"
+#include "core/judge/sse.h"
 #include "unit/check.h"
 
 /* The events of `text`, as "name=data;", when it arrives `step` bytes at a time. */

@@ -2,8 +2,8 @@
 #ifndef SPILLWAY_CLI_DEMO_DEMO_H
 #define SPILLWAY_CLI_DEMO_DEMO_H
 
-#include "net/server.h"
-#include "net/upstream.h"
+#include "net/client/upstream.h"
+#include "net/server/server.h"
 
 #include <stdatomic.h>
 

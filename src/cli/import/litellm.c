@@ -2,7 +2,7 @@
  * fallbacks'. */
 #include "cli/import/litellm.h"
 
-#include "core/json.h"
+#include "core/json/json.h"
 
 #define SETTINGS                                                                                   \
     "fallbacks|default_fallbacks|context_window_fallbacks|content_policy_fallbacks|num_retries|"   \

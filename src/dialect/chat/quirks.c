@@ -1,6 +1,6 @@
 /* What some providers demand of Chat's messages. */
-#include "dialect/names.h"
-#include "dialect/tailor.h"
+#include "dialect/edit/tailor.h"
+#include "dialect/neutral/names.h"
 
 /* What Gemini takes in place of a signature, for a call that another model made. */
 #define FOREIGN_SIGNATURE                                                                          \

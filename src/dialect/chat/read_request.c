@@ -1,5 +1,5 @@
 #include "dialect/codec.h"
-#include "dialect/reader.h"
+#include "dialect/neutral/reader.h"
 
 static void read_image(const struct list_reader *at, struct part part, spw_span image) {
     spw_span url = image;

@@ -1,5 +1,5 @@
 #include "dialect/codec.h"
-#include "dialect/writer.h"
+#include "dialect/neutral/writer.h"
 
 static const char *const finish_reasons[] = {"stop", "tool_calls", "length", "content_filter"};
 

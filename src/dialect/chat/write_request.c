@@ -1,5 +1,5 @@
 #include "dialect/codec.h"
-#include "dialect/writer.h"
+#include "dialect/neutral/writer.h"
 
 static void put_assistant(struct buffer *out, struct parts turn) {
     bool has_text = parts_have(turn, PART_TEXT), has_calls = parts_have(turn, PART_CALL);

@@ -1,6 +1,6 @@
 #include "dialect/codec.h"
-#include "dialect/reader.h"
-#include "dialect/seals.h"
+#include "dialect/edit/seals.h"
+#include "dialect/neutral/reader.h"
 
 static void read_blocks(const struct list_reader *at, const char *name, struct part place,
                         spw_span content);

@@ -1,5 +1,5 @@
 #include "dialect/codec.h"
-#include "dialect/writer.h"
+#include "dialect/neutral/writer.h"
 
 static struct buffer *begin_block_event(struct completion *c, const char *type) {
     json_put_integer(begin_event(c->options.out, type), "index", c->block_count);

@@ -1,6 +1,6 @@
 #include "dialect/codec.h"
-#include "dialect/seals.h"
-#include "dialect/writer.h"
+#include "dialect/edit/seals.h"
+#include "dialect/neutral/writer.h"
 
 /* The field is required, and current Claude models all allow this. */
 #define USUAL_MAX_TOKENS 32000

@@ -1,5 +1,5 @@
 #include "dialect/codec.h"
-#include "dialect/seals.h"
+#include "dialect/edit/seals.h"
 
 static void read_texts(struct completion *c, enum part_kind kind, spw_span list) {
     spw_json_cursor parts = spw_json_open(list);

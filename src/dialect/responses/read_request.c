@@ -1,6 +1,6 @@
 #include "dialect/codec.h"
-#include "dialect/reader.h"
-#include "dialect/seals.h"
+#include "dialect/edit/seals.h"
+#include "dialect/neutral/reader.h"
 
 #define HOSTED_ITEMS                                                                               \
     "web_search_call|file_search_call|tool_search_call|code_interpreter_call|"                     \

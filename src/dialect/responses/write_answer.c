@@ -1,5 +1,5 @@
 #include "dialect/codec.h"
-#include "dialect/writer.h"
+#include "dialect/neutral/writer.h"
 
 /* How each kind of block is spelt. Calls have no parts. */
 static const struct spelling {

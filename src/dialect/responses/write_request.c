@@ -1,6 +1,6 @@
 #include "dialect/codec.h"
-#include "dialect/seals.h"
-#include "dialect/writer.h"
+#include "dialect/edit/seals.h"
+#include "dialect/neutral/writer.h"
 
 #define LEAST_OUTPUT_TOKENS 16 /* OpenAI refuses a lower limit */
 

@@ -1,0 +1,108 @@
+/* The classifier's table. The first row that matches decides, so the strongest evidence is on top.
+ *
+ * A row gives a reason, the statuses that it applies to, and phrases separated by '|'. Phrases
+ * match the words of evidence.h: lower case, no punctuation. A phrase starts at the start of a
+ * word, and ends at the end of one only if it ends in a space. '*' stands for a few words of the
+ * same sentence. A row with no phrases matches on its statuses alone. */
+#include "core/judge/evidence.h"
+
+#define MAX_GAP 72 /* bytes that a '*' may stand for */
+
+enum statuses {
+    IN_200 = 1 << 0, /* an error inside a success, which quotes no status of its own */
+    S400 = 1 << 1,   /* and any 4xx that has no name here */
+    S401 = 1 << 2,
+    S402 = 1 << 3,
+    S403 = 1 << 4,
+    S404 = 1 << 5, /* and 410 */
+    S413 = 1 << 6,
+    S429 = 1 << 7,
+    S500 = 1 << 8,  /* and any 5xx that has no name here; 409, 424 */
+    S503 = 1 << 9,  /* and 498, 529 */
+    S504 = 1 << 10, /* and 408, 499, 522, 524 */
+    S451 = 1 << 11,
+    MISROUTED = 1 << 12, /* redirects, 405 and others that no LLM API gives */
+    NO_REPLY = 1 << 13,
+    PAGE = 1 << 14, /* besides its status: the body is HTML */
+    S5XX = S500 | S503 | S504,
+    ANY = PAGE - 1,
+    NOT_429 = ANY & ~S429,
+};
+
+struct rule {
+    spw_reason reason;
+    int statuses;
+    const char *phrases;
+};
+
+#define RULE(reason, statuses, phrases)                                                            \
+    { SPW_REASON_##reason, statuses, phrases }
+
+/* clang-format off */
+static const struct rule rules[] = {
+#include "core/judge/rules.def"
+};
+/* clang-format on */
+
+static int status_class(int status) {
+    switch (status) {
+    case 401: return S401;
+    case 402: return S402;
+    case 403: return S403;
+    case 404:
+    case 410: return S404;
+    case 413: return S413;
+    case 429: return S429;
+    case 451: return S451;
+    case 409:
+    case 424: return S500;
+    case 498:
+    case 503:
+    case 529: return S503;
+    case 408:
+    case 499:
+    case 504:
+    case 522:
+    case 524: return S504;
+    case 405:
+    case 407:
+    case 421:
+    case 426: return MISROUTED;
+    default:
+        return status < 100        ? NO_REPLY
+               : status >= 500     ? S500
+               : status >= 400     ? S400
+               : status / 100 == 2 ? IN_200
+                                   : MISROUTED;
+    }
+}
+
+/* Whether `phrase` starts in `words` at an offset from `from` to `to`. */
+static bool occurs(spw_span words, size_t from, size_t to, spw_span phrase) {
+    spw_span part = span_cut(&phrase, '*');
+    spw_span stretch = span_first(words, to + part.len);
+    for (const char *at; (at = span_find(span_after(stretch, from), part));) {
+        size_t start = (size_t)(at - words.ptr), end = start + part.len;
+        from = start + 1;
+        if (start > 0 && is_alnum(*at) && is_alnum(at[-1])) continue;
+        if (!phrase.len) return true;
+        spw_span gap = span_first(span_after(words, end), MAX_GAP);
+        if (occurs(words, end, end + span_cut(&gap, '\n').len, phrase)) return true;
+    }
+    return false;
+}
+
+static bool matches(const struct rule *rule, int status, const spw_evidence *evidence) {
+    if (!(rule->statuses & status_class(status))) return false;
+    if (rule->statuses & PAGE && !evidence->html) return false;
+    spw_span words = {evidence->words, evidence->words_len};
+    for (spw_span rest = span_of(rule->phrases); rest.len;)
+        if (occurs(words, 0, words.len, span_cut(&rest, '|'))) return true;
+    return rule->phrases == NULL;
+}
+
+spw_reason spw_rules_apply(int status, const spw_evidence *evidence) {
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (matches(&rules[i], status, evidence)) return rules[i].reason;
+    return SPW_REASON_BAD_RESPONSE;
+}

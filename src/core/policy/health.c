@@ -1,0 +1,90 @@
+#include "core/millis.h"
+#include "core/policy/policy.h"
+
+spw_health_state spw_health_at(const spw_health *health, int64_t now_ms) {
+    if (!health->benched) return SPW_HEALTHY;
+    if (now_ms < health->until_ms) return health->stated ? SPW_HELD_OFF : SPW_BENCHED;
+    if (health->stated) return SPW_HEALTHY;
+    return health->probing ? SPW_PROBING : SPW_PROBE_DUE;
+}
+
+bool spw_health_admits(const spw_health *health, int64_t now_ms) {
+    spw_health_state state = spw_health_at(health, now_ms);
+    return state == SPW_HEALTHY || state == SPW_PROBE_DUE;
+}
+
+int64_t spw_health_early_try_at(const spw_health *health, int64_t throttle_ms, int64_t now_ms) {
+    if (spw_health_admits(health, now_ms)) return now_ms;
+    return health->stated ? health->until_ms : ms_add(health->early_try_ms, throttle_ms);
+}
+
+spw_ticket spw_health_admit(spw_health *health, int64_t now_ms) {
+    spw_health_state state = spw_health_at(health, now_ms);
+    spw_ticket ticket = {.generation = health->generation,
+                         .probe = state == SPW_PROBE_DUE,
+                         .early = state == SPW_BENCHED || state == SPW_PROBING};
+    if (ticket.probe) health->probing = true;
+    if (ticket.probe || ticket.early) health->early_try_ms = now_ms;
+    return ticket;
+}
+
+static bool is_late(const spw_health *health, spw_ticket ticket) {
+    return ticket.generation != health->generation;
+}
+
+void spw_health_release(spw_health *health, spw_ticket ticket) {
+    if (ticket.probe && !is_late(health, ticket)) health->probing = false;
+}
+
+void spw_health_excuse(spw_health *health, spw_ticket ticket) {
+    spw_health_release(health, ticket);
+    if (!is_late(health, ticket)) health->strikes = 0;
+}
+
+bool spw_health_content(spw_health *health, spw_ticket *ticket) {
+    if (is_late(health, *ticket) || !health->benched) return false;
+    /* `length_ms` stays, so that a probe which breaks off later still doubles the bench. */
+    health->benched = health->stated = health->probing = false;
+    health->strikes = 0;
+    ticket->generation = ++health->generation;
+    ticket->early = false;
+    return true;
+}
+
+bool spw_health_succeed(spw_health *health, spw_ticket ticket) {
+    bool recovered = spw_health_content(health, &ticket);
+    spw_health_excuse(health, ticket);
+    return recovered;
+}
+
+static int64_t begin_bench(spw_health *health, spw_reason reason, int64_t length_ms, bool stated,
+                           int64_t now_ms) {
+    *health = (spw_health){.reason = reason,
+                           .until_ms = ms_add(now_ms, length_ms),
+                           .length_ms = length_ms,
+                           .early_try_ms = SPW_LONG_AGO,
+                           .generation = health->generation + 1,
+                           .benched = true,
+                           .stated = stated};
+    return length_ms;
+}
+
+int64_t spw_health_fail(spw_health *health, spw_ticket ticket, const spw_policy *policy,
+                        spw_reason reason, int64_t stated_ms, int64_t now_ms) {
+    if (is_late(health, ticket)) return 0;
+    if (stated_ms > 0)
+        return begin_bench(health, reason, ms_min(stated_ms, policy->max_stated_ms), true, now_ms);
+
+    const spw_bench_rule *rule = &policy->bench[reason];
+    if (ticket.early || rule->first_ms <= 0) {
+        spw_health_release(health, ticket);
+        return 0;
+    }
+    int64_t length_ms = rule->first_ms;
+    if (ticket.probe)
+        length_ms =
+            ms_max(length_ms, ms_min(ms_add(health->length_ms, health->length_ms), rule->max_ms));
+    else if (++health->strikes < rule->after)
+        return 0;
+    return begin_bench(health, reason, length_ms, false, now_ms);
+}

@@ -1,0 +1,46 @@
+/* A seal is the signature or ciphertext by which a provider knows reasoning as its own. It refuses
+ * a request that holds any other.
+ *
+ * A translated answer carries its seal as SEAL_MARK, a letter for its kind, and the provider's
+ * text. That restores it when the conversation returns to that dialect, and shows that it must not
+ * reach a provider of the client's. */
+#ifndef SPILLWAY_DIALECT_EDIT_SEALS_H
+#define SPILLWAY_DIALECT_EDIT_SEALS_H
+
+#include "base/wire.h"
+#include "dialect/body.h"
+#include "dialect/edit/splice.h"
+
+#define SEAL_MARK "~spillway:" /* a rare first byte makes it quick to search for */
+enum { SEAL_THINKING = 't', SEAL_REDACTED = 'r', SEAL_ENCRYPTED = 'e' };
+
+/* The kind and text that this JSON value carries; absent unless it has the mark. */
+static inline spw_span seal_carried(spw_span value) {
+    return span_starts(json_inner(value), SEAL_MARK)
+               ? span_after(json_inner(value), strlen(SEAL_MARK))
+               : NO_SPAN;
+}
+/* The text of a carried seal of this kind; else absent. */
+static inline spw_span seal_open(spw_span seal, char kind) {
+    return seal.len && seal.ptr[0] == kind ? span_after(seal, 1) : NO_SPAN;
+}
+
+/* Which reasoning to take out of a Messages or Responses request. All zeros is none. */
+struct unsealing {
+    bool any;
+    /* The last block or item that the target refuses. All before it go too, since a seal may cover
+     * what came earlier. Marked ones always go. */
+    spw_span last_refused;
+    bool stops_thinking; /* a tool loop is left with no thinking, so it cannot go on with any */
+};
+
+/* `is_refused` is asked of each block or item that has no mark. NULL stands for "none is". */
+struct unsealing seals_survey(const struct body *body, enum dialect dialect,
+                              bool (*is_refused)(void *context, spw_span block), void *context);
+/* `list` is the request's `messages` or `input`. */
+void seals_remove(struct splice *splice, spw_span list, enum dialect dialect,
+                  const struct unsealing *unsealing);
+/* Whether a provider's message says that it refuses a seal. */
+bool seals_are_blamed(spw_span message);
+
+#endif

@@ -1,0 +1,151 @@
+#include "dialect/neutral/prompt.h"
+
+#include "dialect/neutral/names.h"
+
+#include <stdio.h>
+
+#define MAX_TOOLS 2048
+#define MAX_PROBES 32 /* so that ids which are made to collide cost no time */
+#define HOSTED_TOOLS                                                                               \
+    "web_search|web_fetch|x_search|file_search|tool_search|code_interpreter|code_execution|"       \
+    "image_generation|mcp"
+
+void prompt_refuse(struct prompt *prompt, const char *what, ...) {
+    if (prompt_failed(prompt)) return;
+    char *problem = prompt->report->problem;
+    size_t used = (size_t)snprintf(problem, BODY_PROBLEM_SIZE, "its dialect cannot be given ");
+    va_list arguments;
+    va_start(arguments, what);
+    vsnprintf(problem + used, BODY_PROBLEM_SIZE - used, what, arguments);
+    va_end(arguments);
+}
+
+void prompt_add(struct prompt *prompt, struct part part) {
+    if (part_is_media(&part) || part.kind == PART_RESULT) part.role = ROLE_USER;
+    if (part.kind == PART_CALL || part.kind == PART_REASONING) part.role = ROLE_ASSISTANT;
+    if (part.is_error) DROP(&prompt->report->dropped, "is_error");
+    buffer_add(&prompt->parts, (spw_span){(const char *)&part, sizeof part});
+}
+
+void prompt_add_text(struct prompt *prompt, struct part place, spw_span text) {
+    place.kind = PART_TEXT;
+    place.text = text;
+    if (text.len) prompt_add(prompt, place);
+}
+
+void prompt_add_url(struct prompt *prompt, struct part part, spw_span url) {
+    part.text = url;
+    part.media_type = NO_SPAN;
+    if (span_starts_nocase(url, "data:")) {
+        part.text = span_after(url, strlen("data:"));
+        spw_span header = span_cut(&part.text, ',');
+        if (!span_ends_nocase(header, ";base64"))
+            prompt_refuse(prompt, "a data: URL that is not base64");
+        part.media_type = span_cut(&header, ';');
+    }
+    prompt_add(prompt, part);
+}
+
+void prompt_add_tool(struct prompt *prompt, struct tool tool) {
+    EACH_TOOL (known, prompt) {
+        if (!span_equal(known->name, tool.name) || !span_equal(known->scope, tool.scope)) continue;
+        *(struct tool *)known = tool;
+        return;
+    }
+    if (prompt->tools.len == MAX_TOOLS * sizeof tool)
+        prompt_refuse(prompt, "over %d tools", MAX_TOOLS);
+    buffer_add(&prompt->tools, (spw_span){(const char *)&tool, sizeof tool});
+}
+
+void prompt_add_foreign_tool(struct prompt *prompt, spw_span type) {
+    for (spw_span rest = SPAN(HOSTED_TOOLS); rest.len;) {
+        spw_span family = span_cut(&rest, '|');
+        if (!span_equal(span_first(type, family.len), family)) continue;
+        dropped_add(&prompt->report->dropped, family);
+        return;
+    }
+    prompt_refuse(prompt, "a tool of type \"%.*s\"", SPAN_ARG(span_first(type, 64)));
+}
+
+/* Some providers number their calls afresh in every turn, and others refuse a repeated id. */
+static void number_repeats(struct prompt *prompt) {
+    struct part *parts = (void *)prompt->parts.data;
+    size_t count = prompt->parts.len / sizeof *parts, slots = 2 * count + 1;
+    struct buffer table = {.budget = prompt->parts.budget};
+    prompt->parts.failed |= !buffer_reserve(&table, slots * sizeof(uint32_t));
+    uint32_t *latest = (void *)table.data; /* one more than a call's place, by the hash of its id */
+    if (latest) memset(latest, 0, slots * sizeof *latest);
+    for (size_t i = 0; latest && i < count; i++) {
+        struct part *part = &parts[i];
+        if (part->kind != PART_CALL && part->kind != PART_RESULT) continue;
+        size_t slot = (size_t)(name_hash(part->id, 0) % slots);
+        for (int probe = 0; probe < MAX_PROBES && latest[slot];
+             probe++, slot = (slot + 1) % slots) {
+            const struct part *call = &parts[latest[slot] - 1];
+            if (!span_equal(call->id, part->id)) continue;
+            part->repeat = call->repeat + (part->kind == PART_CALL);
+            break;
+        }
+        if (part->kind == PART_CALL) latest[slot] = (uint32_t)i + 1;
+    }
+    buffer_free(&table);
+}
+
+const struct tool *prompt_chosen_tool(const struct prompt *prompt) {
+    EACH_TOOL (tool, prompt)
+        if (span_equal(tool->name, prompt->chosen)) return tool;
+    return NULL;
+}
+
+void prompt_settle(struct prompt *prompt) {
+    if (parts_have(prompt_parts(prompt), PART_CALL)) number_repeats(prompt);
+    if ((prompt->choice == CHOICE_NAMED && !prompt_chosen_tool(prompt)) ||
+        (prompt->choice == CHOICE_REQUIRED && !prompt->tools.len))
+        prompt_refuse(prompt, "a tool_choice that forces a tool which the client does not define");
+}
+
+struct parts parts_take_opening(struct parts *rest) {
+    const struct part *first = rest->first;
+    while (rest->first != rest->end && rest->first->role < ROLE_USER) rest->first++;
+    return (struct parts){first, rest->first};
+}
+
+struct parts parts_take_turn(struct parts *rest) {
+    const struct part *first = rest->first;
+    while (rest->first != rest->end &&
+           (rest->first->role == ROLE_ASSISTANT) == (first->role == ROLE_ASSISTANT))
+        rest->first++;
+    return (struct parts){first, rest->first};
+}
+
+struct parts parts_of_result(const struct part *result, struct parts turn) {
+    struct parts content = {result + 1, result + 1};
+    while (content.end != turn.end && content.end->in_result) content.end++;
+    return content;
+}
+
+bool parts_have(struct parts parts, enum part_kind kind) {
+    EACH_PART (part, parts)
+        if (part->kind == kind) return true;
+    return false;
+}
+
+const char *role_name(enum role role) {
+    static const char *const names[] = {"system", "developer", "user", "assistant"};
+    return names[role];
+}
+
+const char *effort_name(enum effort effort) {
+    static const char *const names[] = {"", "none", "minimal", "low", "medium", "high"};
+    return names[effort];
+}
+
+enum effort effort_named(spw_span name) {
+    for (enum effort effort = EFFORT_UNSAID; effort < EFFORT_HIGH; effort++)
+        if (span_is(name, effort_name(effort))) return effort;
+    return EFFORT_HIGH; /* the levels above it differ from one provider to the next */
+}
+
+enum effort effort_of_budget(int64_t tokens) {
+    return tokens < 4096 ? EFFORT_LOW : tokens < 16000 ? EFFORT_MEDIUM : EFFORT_HIGH;
+}

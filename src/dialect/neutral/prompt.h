@@ -1,0 +1,130 @@
+/* A request in the neutral form, which every dialect is read into and written from.
+ *
+ * Spans point into the client's body. Text is the inside of a JSON string, still escaped, and is
+ * copied as it is. Fields marked "JSON" are whole values. */
+#ifndef SPILLWAY_DIALECT_NEUTRAL_PROMPT_H
+#define SPILLWAY_DIALECT_NEUTRAL_PROMPT_H
+
+#include "base/json_write.h"
+#include "core/json/json.h"
+#include "dialect/body.h"
+#include "dialect/edit/dropped.h"
+
+enum role { ROLE_SYSTEM, ROLE_DEVELOPER, ROLE_USER, ROLE_ASSISTANT };
+
+enum part_kind { PART_TEXT, PART_REASONING, PART_CALL, PART_RESULT, PART_IMAGE, PART_DOCUMENT };
+
+enum arguments_form {
+    ARGUMENTS_TEXT,   /* text that should hold a JSON object */
+    ARGUMENTS_OBJECT, /* JSON */
+    ARGUMENTS_CUSTOM  /* the free text of a custom tool */
+};
+
+/* The conversation is a flat list of parts. A result's content follows it, marked `in_result`. */
+struct part {
+    enum part_kind kind;
+    enum role role;
+    bool in_result, is_error;
+    enum arguments_form form;
+    uint32_t repeat; /* tells apart calls that share an id; the same in a call and its result */
+    spw_span text;   /* or a call's arguments, or the base64 or URL of an image or document */
+    union {
+        struct {
+            spw_span id, name, scope; /* of a call; a result has the id alone */
+        };
+        struct {
+            spw_span media_type, filename; /* a URL has no media type */
+        };
+        spw_span seal; /* of reasoning: see seals.h */
+    };
+};
+
+struct tool {
+    spw_span name, scope; /* `scope` is its namespace, if any */
+    spw_span description, grammar;
+    spw_span schema; /* JSON */
+    bool strict, custom;
+};
+
+enum choice { CHOICE_UNSAID, CHOICE_AUTO, CHOICE_NONE, CHOICE_REQUIRED, CHOICE_NAMED };
+
+enum effort { EFFORT_UNSAID, EFFORT_NONE, EFFORT_MINIMAL, EFFORT_LOW, EFFORT_MEDIUM, EFFORT_HIGH };
+
+struct format {
+    enum { FORMAT_TEXT, FORMAT_OBJECT, FORMAT_SCHEMA } kind;
+    spw_span name, description, schema, strict; /* JSON */
+};
+
+/* What the client's dialect calls the things that a writer may have to drop. */
+struct field_names {
+    const char *stop, *effort, *format, *reasoning;
+};
+
+/* What reading and writing a request had to leave out, or why they could not go on. */
+struct report {
+    struct dropped dropped;
+    char problem[BODY_PROBLEM_SIZE]; /* "" if there is none */
+    char param[128];                 /* the path of a malformed field, or "" */
+};
+
+struct prompt {
+    struct buffer parts, tools; /* struct part[] and struct tool[] */
+    enum choice choice;
+    spw_span chosen; /* the tool's name, for CHOICE_NAMED */
+    enum effort effort;
+    struct format format;
+    spw_span max_tokens, temperature, top_p, stop; /* JSON; `stop` is a string or a list */
+    bool stream, wants_usage, one_call_at_a_time, shows_reasoning;
+    const struct field_names *names;
+    struct report *report;
+};
+
+struct parts {
+    const struct part *first, *end;
+};
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared. */
+#define EACH_PART(name, parts)                                                                     \
+    for (const struct part *name = (parts).first; name != (parts).end; name++)
+#define EACH_TOOL(name, prompt)                                                                    \
+    for (const struct tool *name = (const void *)(prompt)->tools.data;                             \
+         (const char *)name != span_end((spw_span){(prompt)->tools.data, (prompt)->tools.len});    \
+         name++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline struct parts prompt_parts(const struct prompt *prompt) {
+    spw_span bytes = {prompt->parts.data, prompt->parts.len};
+    return (struct parts){(const void *)bytes.ptr, (const void *)span_end(bytes)};
+}
+static inline bool part_is_media(const struct part *part) { return part->kind >= PART_IMAGE; }
+static inline bool prompt_failed(const struct prompt *prompt) { return prompt->report->problem[0]; }
+
+/* The request has a meaning that cannot be carried. `what` completes "it cannot be given ...". */
+void prompt_refuse(struct prompt *prompt, const char *what, ...) PRINTF_LIKE(2, 3);
+
+void prompt_add(struct prompt *prompt, struct part part);
+/* Empty text is left out. */
+void prompt_add_text(struct prompt *prompt, struct part place, spw_span text);
+/* An image or document from a URL, which may be a data: URL. */
+void prompt_add_url(struct prompt *prompt, struct part part, spw_span url);
+/* A later tool replaces an earlier one of the same name. */
+void prompt_add_tool(struct prompt *prompt, struct tool tool);
+/* A tool of a type that has no neutral form: dropped if the provider would run it, else refused. */
+void prompt_add_foreign_tool(struct prompt *prompt, spw_span type);
+/* Once it has been read: ties results to calls, and checks the choice against the tools. */
+void prompt_settle(struct prompt *prompt);
+const struct tool *prompt_chosen_tool(const struct prompt *prompt);
+
+/* Each of these takes a run of parts off the front of `*rest`: the system text that opens the
+ * conversation, a turn of the assistant or all that lies between two, and a result's content. */
+struct parts parts_take_opening(struct parts *rest);
+struct parts parts_take_turn(struct parts *rest);
+struct parts parts_of_result(const struct part *result, struct parts turn);
+bool parts_have(struct parts parts, enum part_kind kind);
+
+const char *role_name(enum role role);
+enum effort effort_named(spw_span name);
+const char *effort_name(enum effort effort);
+enum effort effort_of_budget(int64_t tokens);
+
+#endif

@@ -1,0 +1,140 @@
+#include "dialect/neutral/reader.h"
+
+#include <stdio.h>
+
+static void write_path(struct buffer *out, const struct list_reader *at) {
+    if (!at->name) return;
+    write_path(out, at->outer);
+    buffer_printf(out, "%s%s[%ld]", out->len ? "." : "", at->name, at->index);
+}
+
+static bool fail_within(const struct list_reader *at, const char *object, const char *name,
+                        const char *complaint) {
+    struct report *report = at->prompt->report;
+    if (prompt_failed(at->prompt)) return false;
+    struct buffer path = {0};
+    write_path(&path, at);
+    if (object) buffer_printf(&path, "%s%s", path.len ? "." : "", object);
+    if (name) buffer_printf(&path, "%s%s", path.len ? "." : "", name);
+    snprintf(report->param, sizeof report->param, "%s", buffer_text(&path));
+    snprintf(report->problem, sizeof report->problem, "`%s` %s", report->param, complaint);
+    buffer_free(&path);
+    return false;
+}
+
+bool read_fail(const struct list_reader *at, const char *name, const char *complaint) {
+    return fail_within(at, NULL, name, complaint);
+}
+
+static unsigned type_of(spw_span value) {
+    return json_is_string(value)   ? STRING
+           : json_is_array(value)  ? LIST
+           : json_is_object(value) ? OBJECT
+           : json_is_number(value) ? NUMBER
+                                   : FLAG;
+}
+
+static bool check(const struct list_reader *at, const char *object, const char *name,
+                  spw_span value, unsigned types) {
+    static const char *const type_names[] = {"a string", "a number", "true or false", "a list",
+                                             "an object"};
+    if (!value.ptr) return !(types & REQUIRED) || fail_within(at, object, name, "is missing");
+    if (type_of(value) & types) return true;
+    char complaint[96] = "must be";
+    for (size_t i = 0, named = 0; i < COUNT_OF(type_names); i++)
+        if (types >> i & 1)
+            snprintf(complaint + strlen(complaint), sizeof complaint - strlen(complaint), "%s %s",
+                     named++ ? " or" : "", type_names[i]);
+    return fail_within(at, object, name, complaint);
+}
+
+bool read_check(const struct list_reader *at, const char *name, spw_span value, unsigned types) {
+    return check(at, NULL, name, value, types) && !prompt_failed(at->prompt);
+}
+
+static void clear(const struct field *fields, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (fields[i].value) *fields[i].value = NO_SPAN;
+}
+
+static bool fill(const struct list_reader *at, const char *object, spw_json_cursor *members,
+                 const struct field *fields, size_t count) {
+    clear(fields, count);
+    for (spw_span key, value; spw_json_member(members, &key, &value);) {
+        size_t i = 0;
+        while (i < count && !json_key_is(key, fields[i].name)) i++;
+        if (i < count && fields[i].value)
+            *fields[i].value = json_is_null(value) ? NO_SPAN : value;
+        else if (i == count && (spw_json_filled(value) || json_is_false(value)))
+            dropped_add(&at->prompt->report->dropped, json_inner(key));
+    }
+    for (size_t i = 0; i < count; i++)
+        if (fields[i].value) check(at, object, fields[i].name, *fields[i].value, fields[i].types);
+    return !prompt_failed(at->prompt);
+}
+
+struct list_reader read_list(const struct list_reader *outer, const char *name, spw_span list) {
+    return (struct list_reader){outer->prompt, outer, name, -1, spw_json_open(list)};
+}
+
+bool read_body(const struct list_reader *root, const struct body *body, const struct field *fields,
+               size_t count) {
+    spw_json_cursor members = body_members(body);
+    return fill(root, NULL, &members, fields, count);
+}
+
+bool read_item(struct list_reader *list, const struct field *fields, size_t count) {
+    spw_json_cursor members;
+    if (prompt_failed(list->prompt) || !spw_json_enter(&list->cursor, &members)) return false;
+    list->index++;
+    if (members.closer != '}') return read_fail(list, NULL, "must be an object");
+    return fill(list, NULL, &members, fields, count) && spw_json_leave(&list->cursor, &members);
+}
+
+bool read_object(const struct list_reader *at, const char *name, spw_span object,
+                 const struct field *fields, size_t count) {
+    clear(fields, count);
+    if (!object.ptr) return !prompt_failed(at->prompt);
+    spw_json_cursor members = spw_json_open(object);
+    return read_check(at, name, object, OBJECT) && fill(at, name, &members, fields, count);
+}
+
+spw_span read_string(const struct list_reader *at, const char *name, spw_span value) {
+    read_check(at, name, value, STRING | REQUIRED);
+    return json_inner(value);
+}
+
+enum role read_role(const struct list_reader *at, spw_span role) {
+    for (enum role known = ROLE_SYSTEM; known <= ROLE_ASSISTANT; known++)
+        if (spw_json_is(role, role_name(known))) return known;
+    read_fail(at, "role", role.ptr ? "is not a known role" : "is missing");
+    return ROLE_USER;
+}
+
+enum choice read_choice_mode(const struct list_reader *at, const char *name, spw_span mode) {
+    if (spw_json_is(mode, "auto")) return CHOICE_AUTO;
+    if (spw_json_is(mode, "none")) return CHOICE_NONE;
+    if (spw_json_is(mode, "required") || spw_json_is(mode, "any")) return CHOICE_REQUIRED;
+    if (mode.ptr) read_fail(at, name, "is not a known choice");
+    return CHOICE_UNSAID;
+}
+
+void read_format_type(const struct list_reader *at, const char *name, spw_span type) {
+    struct format *format = &at->prompt->format;
+    if (spw_json_is(type, "json_schema") && format->schema.ptr)
+        format->kind = FORMAT_SCHEMA;
+    else if (spw_json_is(type, "json_object") || spw_json_is(type, "json_schema"))
+        format->kind = FORMAT_OBJECT;
+    else if (type.ptr && !spw_json_is(type, "text"))
+        read_fail(at, name, "is not a known format");
+}
+
+void read_file_data(struct prompt *prompt, struct part part, spw_span data) {
+    part.kind = PART_DOCUMENT;
+    part.media_type = SPAN("application/pdf");
+    part.text = data;
+    if (span_starts_nocase(data, "data:"))
+        prompt_add_url(prompt, part, data);
+    else
+        prompt_add(prompt, part);
+}

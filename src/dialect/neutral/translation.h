@@ -1,0 +1,35 @@
+/* One request in the other dialects. Each draft is made once, and then tailored to each target. */
+#ifndef SPILLWAY_DIALECT_NEUTRAL_TRANSLATION_H
+#define SPILLWAY_DIALECT_NEUTRAL_TRANSLATION_H
+
+#include "base/wire.h"
+#include "dialect/neutral/prompt.h"
+
+struct draft {
+    bool made;
+    struct buffer text;
+    struct body body; /* of `text`, unless the report has a problem */
+    struct report report;
+    bool has_reasoning;
+};
+
+/* All zeros is one with no drafts. */
+struct translation {
+    struct draft drafts[DIALECT_COUNT];
+    struct buffer tool_table; /* see names.h */
+    bool wants_usage;
+};
+
+/* About how many bytes a draft of this body takes. */
+static inline size_t draft_size(const struct body *body) {
+    return body->text.len + body->text.len / 8 + 1024;
+}
+
+/* False, with no draft made, if there was no memory. */
+bool translate(struct translation *translation, const struct body *body, enum dialect from,
+               enum dialect to, struct budget *budget);
+/* Keeps what the answer needs. */
+void translation_free_drafts(struct translation *translation);
+void translation_free(struct translation *translation);
+
+#endif

@@ -1,0 +1,124 @@
+/* GET /metrics, in Prometheus's text format. Every label's value comes from the config. */
+#include "gateway/admin/admin.h"
+
+#include <inttypes.h>
+
+struct sheet {
+    struct buffer out;
+    const char *family;
+};
+
+static void begin_family(struct sheet *s, const char *name, const char *type, const char *help) {
+    s->family = name;
+    buffer_printf(&s->out, "# HELP spillway_%s %s\n# TYPE spillway_%s %s\n", name, help, name,
+                  type);
+}
+
+/* Up to its value. `other` is a second label with its plain value, or NULL. */
+static struct buffer *begin_sample(struct sheet *s, const char *suffix, const char *label,
+                                   const char *value, const char *other, const char *other_value) {
+    buffer_printf(&s->out, "spillway_%s%s{%s=\"", s->family, suffix, label);
+    for (; *value; value++) {
+        if (*value == '"' || *value == '\\') buffer_putc(&s->out, '\\');
+        buffer_putc(&s->out, *value);
+    }
+    if (other) buffer_printf(&s->out, "\",%s=\"%s", other, other_value);
+    buffer_puts(&s->out, "\"} ");
+    return &s->out;
+}
+
+static void put_count(struct buffer *out, uint64_t count) {
+    buffer_printf(out, "%" PRIu64 "\n", count);
+}
+
+static void put_single(struct sheet *s, const char *name, const char *type, const char *help,
+                       uint64_t value) {
+    begin_family(s, name, type, help);
+    buffer_printf(&s->out, "spillway_%s %" PRIu64 "\n", name, value);
+}
+
+static void put_routes(struct sheet *s, const struct routing *routing) {
+    static const char *const outcomes[] = OUTCOME_NAMES;
+    static const char *const counters[][2] = {
+        {"activations_total", "Fallbacks that the guard let through."},
+        {"waits_total", "Waits before a fallback."},
+        {"trips_total", "Fallbacks that the breaker refused."}};
+    const struct route *first = routing->routes, *end = first + routing->config->route_count;
+    begin_family(s, "requests_total", "counter", "Requests, by how they ended.");
+    for (const struct route *route = first; route < end; route++)
+        for (size_t i = 0; i < OUTCOME_COUNT; i++)
+            put_count(begin_sample(s, "", "route", route->config->name, "outcome", outcomes[i]),
+                      route->state->requests[i]);
+    for (size_t i = 0; i < COUNT_OF(counters); i++) {
+        begin_family(s, counters[i][0], "counter", counters[i][1]);
+        for (const struct route *route = first; route < end; route++) {
+            const uint64_t counts[] = {route->state->activations, route->state->waits,
+                                       route->state->trips};
+            put_count(begin_sample(s, "", "route", route->config->name, NULL, NULL), counts[i]);
+        }
+    }
+}
+
+static void put_latency(struct sheet *s, const char *label, const struct target_counts *counts) {
+    static const int64_t bounds_ms[LATENCY_BUCKETS] = LATENCY_BOUNDS_MS;
+    for (size_t i = 0; i < LATENCY_BUCKETS; i++) {
+        char bound[16];
+        snprintf(bound, sizeof bound, "%g", (double)bounds_ms[i] / 1000);
+        put_count(begin_sample(s, "_bucket", "target", label, "le", bound),
+                  counts->latency_buckets[i]);
+    }
+    put_count(begin_sample(s, "_bucket", "target", label, "le", "+Inf"), counts->latency_count);
+    buffer_printf(begin_sample(s, "_sum", "target", label, NULL, NULL), "%.3f\n",
+                  (double)counts->latency_sum_ms / 1000);
+    put_count(begin_sample(s, "_count", "target", label, NULL, NULL), counts->latency_count);
+}
+
+static void put_targets(struct sheet *s, const struct routing *routing, int64_t now_ms) {
+    const struct named_target *first = routing->targets, *end = first + routing->target_count, *t;
+    begin_family(s, "attempts_total", "counter", "Calls to providers, by how they ended.");
+    for (t = first; t < end; t++)
+        for (spw_reason reason = 0; reason < SPW_REASON_COUNT; reason++)
+            put_count(
+                begin_sample(s, "", "target", t->link->label, "reason", spw_reason_name(reason)),
+                t->target->counts.attempts[reason]);
+    begin_family(s, "benches_total", "counter", "Benches of a target or of one of its keys.");
+    for (t = first; t < end; t++)
+        put_count(begin_sample(s, "", "target", t->link->label, NULL, NULL),
+                  t->target->counts.benches);
+    begin_family(s, "target_available", "gauge",
+                 "1 if the target takes requests, and 0 if it is passed over.");
+    for (t = first; t < end; t++)
+        put_count(begin_sample(s, "", "target", t->link->label, NULL, NULL),
+                  !spw_target_obstacle(&t->target->core, now_ms));
+    begin_family(s, "tokens_total", "counter",
+                 "Tokens that providers reported. Input includes cached.");
+    for (t = first; t < end; t++) {
+        const struct usage *tokens = &t->target->counts.tokens;
+        put_count(begin_sample(s, "", "target", t->link->label, "kind", "input"),
+                  (uint64_t)tokens->input);
+        put_count(begin_sample(s, "", "target", t->link->label, "kind", "cached"),
+                  (uint64_t)tokens->cache_read);
+        put_count(begin_sample(s, "", "target", t->link->label, "kind", "output"),
+                  (uint64_t)tokens->output);
+    }
+    begin_family(s, "time_to_first_token_seconds", "histogram",
+                 "From an attempt's start to its first content, or its whole answer.");
+    for (t = first; t < end; t++) put_latency(s, t->link->label, &t->target->counts);
+}
+
+void serve_metrics(struct gateway *gateway, struct conn *conn) {
+    struct sheet s = {.out.budget = &gateway->budget};
+    put_single(&s, "held_bytes", "gauge", "Memory held for bodies and replies.",
+               gateway->budget.used);
+    put_single(&s, "held_limit_bytes", "gauge", "The ceiling on that memory.",
+               gateway->budget.limit);
+    put_single(&s, "requests_in_flight", "gauge", "Requests that have not ended.",
+               gateway->in_flight);
+    put_single(&s, "connections", "gauge", "Open connections from clients.",
+               server_connections(gateway->server));
+    put_single(&s, "refusals_total", "counter", "Requests refused before they reached a route.",
+               gateway->refusal_count);
+    put_routes(&s, gateway->routing);
+    put_targets(&s, gateway->routing, gateway_now(gateway));
+    reply_ok(conn, "text/plain; version=0.0.4; charset=utf-8", &s.out);
+}

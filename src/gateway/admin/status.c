@@ -1,0 +1,147 @@
+/* GET /status, which the live page and `spillway status` both draw. */
+#include "base/json_write.h"
+#include "core/millis.h"
+#include "gateway/admin/admin.h"
+
+/* The provider's words are those behind `health`, or else the latest that it gave. */
+static void put_health(struct buffer *out, struct target *target, const spw_health *health,
+                       const struct cause *otherwise, int64_t now_ms) {
+    static const char *const names[] = {"ready", "benched", "held_off", "probe_due", "probing"};
+    spw_health_state state = spw_health_at(health, now_ms);
+    const struct cause *cause = state == SPW_HEALTHY ? otherwise : target_cause(target, health);
+    json_put_text(out, "state", names[state]);
+    json_put_integer(out, "retry_in_s",
+                     state == SPW_HEALTHY ? 0
+                                          : ms_ceil_seconds(ms_until(health->until_ms, now_ms)));
+    if (!cause || cause->reason == SPW_REASON_OK) return;
+    json_put_text(out, "reason", spw_reason_name(cause->reason));
+    if (cause->status) json_put_integer(out, "status", cause->status);
+    json_put_text(out, "message", cause->message);
+}
+
+static const spw_health *telling_health(const spw_target *target, int64_t now_ms) {
+    const spw_health *obstacle = spw_target_obstacle(target, now_ms);
+    if (obstacle) return obstacle;
+    bool is_the_key =
+        target->key_count == 1 && spw_health_at(&target->health, now_ms) == SPW_HEALTHY;
+    return is_the_key ? &target->keys[0] : &target->health;
+}
+
+static void put_counts(struct buffer *out, const struct target_counts *counts) {
+    json_put(out, "attempts", "{");
+    for (spw_reason reason = 0; reason < SPW_REASON_COUNT; reason++)
+        if (counts->attempts[reason] || reason == SPW_REASON_OK)
+            json_put_integer(out, spw_reason_name(reason), (int64_t)counts->attempts[reason]);
+    buffer_putc(out, '}');
+    json_put_integer(out, "benches", (int64_t)counts->benches);
+    if (counts->latency_count) json_put_integer(out, "latency_ms", counts->recent_latency_ms);
+    json_put(out, "tokens", "{");
+    json_put_integer(out, "input", counts->tokens.input);
+    json_put_integer(out, "cached", counts->tokens.cache_read);
+    json_put_integer(out, "output", counts->tokens.output);
+    buffer_putc(out, '}');
+}
+
+static void put_target(struct buffer *out, const struct link *link, struct target *target,
+                       int64_t now_ms) {
+    json_put(out, NULL, "{");
+    json_put_text(out, "target", link->label);
+    put_health(out, target, telling_health(&target->core, now_ms), &target->latest_failure, now_ms);
+    put_counts(out, &target->counts);
+    json_put(out, "keys", "[");
+    for (int key = 0; key < link->provider->key_count; key++) {
+        json_put(out, NULL, "{");
+        json_put_integer(out, "position", key + 1);
+        put_health(out, target, &target->core.keys[key], NULL, now_ms);
+        buffer_putc(out, '}');
+    }
+    buffer_puts(out, "]}");
+}
+
+static void put_if_tripped(struct buffer *out, const struct gateway *gateway,
+                           const spw_caller *caller, const char *name) {
+    int64_t wait_ms = spw_caller_tripped_ms(caller, gateway_now(gateway));
+    if (!wait_ms) return;
+    for (size_t i = 0; i < NAMED_CLIENTS && !name; i++)
+        if (gateway->clients[i].id == caller->client) name = gateway->clients[i].name;
+    json_put(out, NULL, "{");
+    json_put_text(out, "client", name ? name : "unknown");
+    if (caller->session) {
+        json_key(out, "session");
+        buffer_printf(out, "\"%08lx\"", (unsigned long)(caller->session >> 32));
+    }
+    json_put_integer(out, "retry_in_s", ms_ceil_seconds(wait_ms));
+    buffer_putc(out, '}');
+}
+
+static void put_route(struct buffer *out, const struct gateway *gateway,
+                      const struct route *route) {
+    static const char *const outcomes[] = OUTCOME_NAMES;
+    const struct route_state *state = route->state;
+    const spw_callers *callers = &state->callers;
+    json_put(out, NULL, "{");
+    json_put_text(out, "name", route->config->name);
+    json_put(out, "requests", "{");
+    for (size_t i = 0; i < OUTCOME_COUNT; i++)
+        json_put_integer(out, outcomes[i], (int64_t)state->requests[i]);
+    buffer_putc(out, '}');
+    json_put_integer(out, "activations", (int64_t)state->activations);
+    json_put_integer(out, "waits", (int64_t)state->waits);
+    json_put_integer(out, "trips", (int64_t)state->trips);
+    json_put(out, "targets", "[");
+    for (int i = 0; i < route->config->link_count; i++)
+        put_target(out, &route->config->links[i], route->targets[i], gateway_now(gateway));
+    buffer_puts(out, "],\"tripped\":[");
+    for (int i = 0; i < callers->caller_count; i++)
+        put_if_tripped(out, gateway, &callers->callers[i], NULL);
+    for (int i = 0; i < callers->client_count; i++)
+        put_if_tripped(out, gateway, &callers->clients[i], NULL);
+    put_if_tripped(out, gateway, &callers->crowd, "all other clients");
+    buffer_puts(out, "]}");
+}
+
+static uint64_t oldest_in_ring(uint64_t count, size_t size) {
+    return count > size ? count - size : 0;
+}
+
+static void put_history(struct buffer *out, const struct gateway *gateway) {
+    const struct journal *journal = gateway->journal;
+    json_put(out, "timeline", "[");
+    for (uint64_t i = oldest_in_ring(gateway->mark_count, TIMELINE_MARKS); i < gateway->mark_count;
+         i++) {
+        const struct mark *mark = &gateway->timeline[i % TIMELINE_MARKS];
+        json_put(out, NULL, "{");
+        json_put_integer(out, "ago_ms", gateway_now(gateway) - mark->at_ms);
+        json_put_integer(out, "took_ms", mark->took_ms);
+        json_put_text(out, "route", mark->route);
+        if (mark->target[0]) json_put_text(out, "target", mark->target);
+        json_put_text(out, "outcome", mark->what);
+        buffer_putc(out, '}');
+    }
+    buffer_puts(out, "],\"events\":[");
+    for (uint64_t i = oldest_in_ring(journal->recent_count, RECENT_EVENTS);
+         i < journal->recent_count; i++) {
+        json_put(out, NULL, "{");
+        event_write_json(out, &journal->recent[i % RECENT_EVENTS]);
+        buffer_putc(out, '}');
+    }
+    buffer_putc(out, ']');
+}
+
+void serve_status(struct gateway *gateway, struct conn *conn) {
+    const struct routing *routing = gateway->routing;
+    size_t held = gateway->budget.used;
+    struct buffer out = {.budget = &gateway->budget};
+    buffer_puts(&out, "{\"version\":\"" SPW_VERSION "\"");
+    json_put_integer(&out, "uptime_s", (gateway_now(gateway) - gateway->started_ms) / 1000);
+    json_put_integer(&out, "in_flight", (int64_t)gateway->in_flight);
+    json_put_integer(&out, "bytes_held", (int64_t)held);
+    json_put_integer(&out, "bytes_limit", (int64_t)gateway->budget.limit);
+    json_put(&out, "routes", "[");
+    for (size_t i = 0; i < routing->config->route_count; i++)
+        put_route(&out, gateway, &routing->routes[i]);
+    buffer_putc(&out, ']');
+    put_history(&out, gateway);
+    buffer_puts(&out, "}\n");
+    reply_ok(conn, JSON_TYPE, &out);
+}

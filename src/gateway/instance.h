@@ -1,0 +1,61 @@
+/* The gateway from the inside. */
+#ifndef SPILLWAY_GATEWAY_INSTANCE_H
+#define SPILLWAY_GATEWAY_INSTANCE_H
+
+#include "gateway/gateway.h"
+#include "gateway/state/routing.h"
+#include "net/client/upstream.h"
+#include "net/server/server.h"
+
+#define TIMELINE_MARKS 128
+#define NAMED_CLIENTS 64
+
+/* An attempt or a trip, for the timeline. */
+struct mark {
+    int64_t at_ms, took_ms;
+    const char *what; /* a reason's name, or "trip" */
+    char route[64], target[128];
+};
+
+/* What to call a client that has failed, since core knows it only as a number. */
+struct named_client {
+    uint64_t id;
+    char name[64];
+};
+
+struct gateway {
+    uv_loop_t *loop;
+    struct routing *routing;
+    struct journal *journal;
+    struct server *server;
+    struct upstream *upstream;
+    struct budget budget;
+    uv_idle_t waker;    /* wakes those who wait for memory */
+    uv_timer_t trimmer; /* gives freed memory back to the system */
+    int64_t trimmed_ms;
+    uint64_t requests_at_check;
+    int refs; /* its handles, its server and its requests */
+    bool closing;
+    void (*on_empty)(void *context);
+    void *on_empty_context;
+
+    uint64_t seed;
+    char via[40];
+    int64_t started_ms;
+    uint64_t request_count, refusal_count, in_flight;
+    struct mark timeline[TIMELINE_MARKS]; /* both are rings */
+    struct named_client clients[NAMED_CLIENTS];
+    uint64_t mark_count, client_count;
+};
+
+extern const struct server_handler router;
+
+void gateway_release(struct gateway *gateway);
+/* Seeded at the start, so that no client can make two things collide. */
+uint64_t gateway_hash(const struct gateway *gateway, spw_span bytes, uint64_t so_far);
+void gateway_name_request(struct gateway *gateway, char id[REQUEST_ID_SIZE]);
+static inline int64_t gateway_now(const struct gateway *gateway) {
+    return (int64_t)uv_now(gateway->loop);
+}
+
+#endif

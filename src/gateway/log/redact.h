@@ -1,0 +1,14 @@
+/* Keeping keys and prompts out of what is logged, shown and relayed. */
+#ifndef SPILLWAY_GATEWAY_LOG_REDACT_H
+#define SPILLWAY_GATEWAY_LOG_REDACT_H
+
+#include "config/config.h"
+
+/* Copy `text` with every key of the config replaced. */
+void redact(struct buffer *out, spw_span text, const struct config *config);
+/* The same for a message, in place. It also covers a key that the end of a full message cuts. */
+void redact_message(char message[SPW_MESSAGE_SIZE], const struct config *config);
+/* Replace what a provider's message quotes from the values of a request. */
+void redact_quotes(char message[SPW_MESSAGE_SIZE], spw_span request_body);
+
+#endif

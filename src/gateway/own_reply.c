@@ -1,0 +1,50 @@
+#include "gateway/own_reply.h"
+
+#include "core/utf8.h"
+#include "dialect/error.h"
+#include "gateway/log/redact.h"
+
+void reply_begin(struct conn *conn, int status, const char *content_type) {
+    conn_status(conn, status);
+    conn_header_text(conn, "content-type", content_type);
+    conn_header_text(conn, "x-content-type-options", "nosniff");
+    conn_header_text(conn, "cache-control", "no-store");
+}
+
+void reply_ok(struct conn *conn, const char *content_type, struct buffer *body) {
+    reply_begin(conn, 200, content_type);
+    conn_reply(conn, body);
+}
+
+void refuse_begun(struct gateway *gateway, struct conn *conn, const char *code,
+                  const char *message) {
+    const struct http_request *http = conn_request(conn);
+    bool messages =
+        span_starts(http->path, "/v1/messages") || http_header(http, "anthropic-version").ptr;
+    char line[SPW_MESSAGE_SIZE], id[REQUEST_ID_SIZE];
+    gateway_name_request(gateway, id);
+    conn_header_text(conn, "x-spillway-request-id", id);
+    spw_utf8_line(span_of(message), line, sizeof line);
+    redact_message(line, gateway->routing->config);
+    gateway->refusal_count++;
+    journal_add(gateway->journal, EVENT_REFUSAL, (struct subject){.request_id = id},
+                "%s from %s: %s", code, http->peer, line);
+
+    struct buffer body = {0};
+    error_write_body(&body, messages ? DIALECT_MESSAGES : DIALECT_CHAT,
+                     &(struct api_error){.code = code, .message = span_of(line)});
+    conn_reply(conn, &body);
+}
+
+void refuse(struct gateway *gateway, struct conn *conn, int status, const char *code,
+            const char *format, ...) {
+    char message[2 * SPW_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    reply_begin(conn, status, JSON_TYPE);
+    if (status == 503) conn_header_text(conn, "retry-after", "2");
+    if (status == 401) conn_header_text(conn, "www-authenticate", "Bearer");
+    refuse_begun(gateway, conn, code, message);
+}

@@ -1,0 +1,71 @@
+/* What the parts of the client share: upstream.c drives libcurl from the loop, sockets.c watches
+ * its sockets, and call.c is one transfer. */
+#ifndef SPILLWAY_NET_CLIENT_CALL_H
+#define SPILLWAY_NET_CLIENT_CALL_H
+
+#include "net/client/upstream.h"
+
+#include <curl/curl.h>
+
+#define SPARE_HANDLES 64
+
+struct spares {
+    CURL *handles[SPARE_HANDLES];
+    size_t count;
+};
+
+struct upstream {
+    CURLM *multi;
+    CURLSH *sessions;  /* of TLS, so that a new connection can resume one */
+    uv_timer_t timer;  /* libcurl's */
+    uv_timer_t reaper; /* for `leaving` */
+    uv_idle_t runner;
+    struct list progressed, leaving;
+    struct buffer watches; /* by descriptor */
+    /* Those that trust the system, and those that have had a ca_file, which cannot be unset. */
+    struct spares spares[2];
+    size_t call_count, most_calls;
+    int handles;
+};
+
+struct call {
+    struct upstream *upstream;
+    CURL *easy;
+    struct spares *spares; /* where the handle goes afterwards */
+    struct buffer request; /* for libcurl: the list of headers, their text, a small body */
+    struct call_spec spec;
+    size_t piece, offset; /* how far the body has been sent */
+    struct list in_progressed, in_leaving;
+    uint64_t leave_by_ms;
+    enum call_state state;
+    int status;
+    struct buffer head, headers; /* the reply's header lines, and spw_header[] into them */
+    bool added, paused;
+    const char *error; /* a literal, or `curl_error`, which libcurl may write to at any time */
+    char curl_error[CURL_ERROR_SIZE];
+};
+
+/* Have the call's on_progress run once libcurl has returned. */
+static inline void call_mark_progress(struct call *call) {
+    if (list_empty(&call->in_progressed))
+        list_append(&call->upstream->progressed, &call->in_progressed);
+}
+
+/* NULL for a handle of libcurl's own. */
+static inline struct call *call_of(CURL *easy) {
+    char *call = NULL;
+    curl_easy_getinfo(easy, CURLINFO_PRIVATE, &call);
+    return (void *)call;
+}
+
+int sockets_on_change(CURL *easy, curl_socket_t socket, int what, void *context, void *assigned);
+int sockets_on_close(void *upstream, curl_socket_t socket);
+void sockets_close(struct upstream *upstream);
+
+void upstream_drive(struct upstream *upstream, curl_socket_t socket, int events);
+void call_finished(struct call *call, CURLcode result);
+void upstream_count_call(struct upstream *upstream);
+void upstream_run_soon(struct upstream *upstream);
+void upstream_reap_later(struct call *call);
+
+#endif
