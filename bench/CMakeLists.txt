@@ -1,5 +1,5 @@
 foreach(name json_reader json_reader_scalar)
-  add_executable(${name} EXCLUDE_FROM_ALL json_reader.c ../src/dialect/body.c ${core_sources})
+  add_executable(${name} EXCLUDE_FROM_ALL json_reader.c ${dialect_sources} ${core_sources})
   target_include_directories(${name} PRIVATE ../include ../src)
 endforeach()
 target_compile_definitions(json_reader_scalar PRIVATE SPW_JSON_SCALAR)

@@ -16,7 +16,8 @@ int main(int argc, char **argv) {
     char problem[BODY_PROBLEM_SIZE];
     clock_t start = clock();
     for (int i = 0; i < ROUNDS; i++)
-        if (!body_read(request, &body, problem)) return 1;
+        if (!body_read(request, &(struct asked_endpoint){.dialect = USUAL_DIALECT}, &body, problem))
+            return 1;
     printf("%f\n", (double)(clock() - start) * 1e6 / CLOCKS_PER_SEC / ROUNDS);
     return 0;
 }

@@ -7,6 +7,7 @@
 #include "guard.h"
 #include "health.h"
 #include "reason.h"
+#include "turn.h"
 #include "version.h"
 #include "walk.h"
 

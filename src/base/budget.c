@@ -1,5 +1,7 @@
 #include "base/budget.h"
 
+#include <assert.h>
+
 void budget_init(struct budget *budget, size_t limit, void (*on_release)(struct budget *)) {
     *budget = (struct budget){.limit = limit, .on_release = on_release};
     list_init(&budget->waiting);
@@ -13,6 +15,7 @@ void budget_expect(struct budget *budget, size_t bytes) {
 }
 
 void budget_release(struct budget *budget, size_t bytes) {
+    assert(bytes <= budget->used);
     budget->used -= bytes;
     budget->freed += bytes;
     if (budget->on_release) budget->on_release(budget);

@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -9,9 +10,8 @@
 size_t buffer_growth(const struct buffer *b, size_t more) {
     size_t room = b->capacity - b->len;
     if (more <= room) return 0;
-    size_t usual = b->capacity < SMALLEST        ? SMALLEST
-                   : b->capacity < DOUBLES_UP_TO ? b->capacity
-                                                 : b->capacity / 8;
+    size_t usual = b->capacity < DOUBLES_UP_TO ? b->capacity : b->capacity / 8;
+    if (usual < SMALLEST) usual = SMALLEST;
     return more - room > usual ? more - room : usual;
 }
 
@@ -73,6 +73,7 @@ const char *buffer_text(struct buffer *b) {
 }
 
 void buffer_drop_front(struct buffer *b, size_t count) {
+    assert(count <= b->len);
     b->len -= count;
     if (b->len && count) memmove(b->data, b->data + count, b->len);
 }

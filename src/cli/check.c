@@ -12,20 +12,17 @@ static const char *options_of(struct arena *arena, const struct link *link) {
     for (size_t i = 0; i < tailoring->change_count; i++)
         buffer_printf(&text, ", %s %s", tailoring->changes[i].value.ptr ? "set" : "drop",
                       tailoring->changes[i].name);
-    spw_span names = SPAN(QUIRK_NAMES);
-    for (unsigned quirks = tailoring->quirks; quirks; quirks >>= 1) {
-        spw_span name = span_cut(&names, '|');
-        if (quirks & 1) buffer_printf(&text, ", %.*s", SPAN_ARG(name));
-    }
+    for (size_t i = 0; i < quirk_names().count; i++)
+        if (tailoring->quirks >> i & 1) buffer_printf(&text, ", %s", quirk_names().of[i]);
     return arena_adopt(arena, &text);
 }
 
 static const char *dialects_of(struct arena *arena, const struct provider *provider) {
     struct buffer text = {0};
-    buffer_puts(&text, dialect_name(provider->first_dialect));
-    for (enum dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
-        if (provider->urls[dialect] && dialect != provider->first_dialect)
-            buffer_printf(&text, "+%s", dialect_name(dialect));
+    buffer_puts(&text, provider->first_dialect->name);
+    for (size_t i = 0; i < DIALECT_COUNT; i++)
+        if (provider->homes[i] && dialects[i] != provider->first_dialect)
+            buffer_printf(&text, "+%s", dialects[i]->name);
     return arena_adopt(arena, &text);
 }
 
@@ -33,7 +30,7 @@ static void print_route(const struct route_config *route) {
     struct arena arena = {0};
     struct table table = {0};
     printf("\n%sRoute %s%s%s\n", BOLD, route->name, PLAIN,
-           route->commit_at_end ? " (commit: end)" : "");
+           route->commit == COMMIT_END ? " (commit: end)" : "");
     for (int i = 0; i < route->link_count; i++) {
         const struct link *link = &route->links[i];
         int keys = link->provider->key_count;

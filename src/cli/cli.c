@@ -80,11 +80,14 @@ int cli_parse(const struct command *command, int argc, char **argv,
 }
 
 int cli_choice(const struct command *command, const char *option, const char *value,
-               const char *choices) {
-    int place = 0;
-    for (spw_span rest = span_of(choices); rest.len; place++)
-        if (span_is_nocase(span_cut(&rest, '|'), value)) return place;
-    cli_misuse(command, "%s takes %s, not \"%s\"", option, choices, value);
+               struct names choices) {
+    char known[128] = "";
+    for (size_t i = 0; i < choices.count; i++) {
+        if (span_is_nocase(span_of(choices.of[i]), value)) return (int)i;
+        size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%s", i ? "|" : "", choices.of[i]);
+    }
+    cli_misuse(command, "%s takes %s, not \"%s\"", option, known, value);
 }
 
 struct config_source cli_config_source(const struct command *command, const char *path, int count,
@@ -118,10 +121,10 @@ struct config *cli_load_config(const struct config_source *source) {
 void cli_print_routes(const struct config *config) {
     for (size_t i = 0; i < config->route_count; i++) {
         const struct route_config *route = &config->routes[i];
-        printf("Route %s%s:", route->name,
-               strcmp(route->name, "*") != 0 ? ""
-               : config->route_count > 1     ? " (any other model)"
-                                             : " (any model)");
+        printf("Route %s", route->name);
+        if (strcmp(route->name, "*") == 0)
+            printf(" (any %smodel)", config->route_count > 1 ? "other " : "");
+        putchar(':');
         for (int k = 0; k < route->link_count; k++)
             printf("%s %s", k ? " ->" : "", route->links[k].label);
         putchar('\n');

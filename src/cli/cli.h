@@ -28,9 +28,9 @@ extern const struct command serve_command, status_command, reset_command, check_
  * mistake. Returns the index of the first operand, to which the others have been moved up. */
 int cli_parse(const struct command *command, int argc, char **argv,
               const struct cli_option *options);
-/* The place of an option's value in a list such as "a|b|c". Exits if it is not there. */
+/* The value that an option's word names. Exits if it names none. */
 int cli_choice(const struct command *command, const char *option, const char *value,
-               const char *choices);
+               struct names choices);
 _Noreturn void cli_misuse(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Prints one line on standard error, and returns EXIT_FAILURE. */
 int cli_fail(const char *format, ...) PRINTF_LIKE(1, 2);

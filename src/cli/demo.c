@@ -110,7 +110,7 @@ static const char *provider_url(struct demo *demo, int index, const char *path) 
 static struct figures run_bare(struct demo *demo) {
     struct agent agent = {.url_count = PROVIDER_COUNT, .on_reply = on_bare_reply};
     for (int i = 0; i < PROVIDER_COUNT; i++)
-        agent.urls[i] = provider_url(demo, i, "/chat/completions");
+        agent.urls[i] = provider_url(demo, i, USUAL_DIALECT->endpoints[PURPOSE_ANSWER].path);
     printf("\n%s1. On its own, the agent hops from one provider to the next%s\n", BOLD, PLAIN);
     return measure(demo, &agent);
 }
@@ -130,8 +130,9 @@ static struct figures run_guarded(struct demo *demo) {
     if (!demo->gateway) exit(cli_fail("cannot start the gateway: %s", uv_strerror(error)));
 
     struct agent agent = {.url_count = 1, .on_reply = on_guarded_reply};
-    agent.urls[0] = arena_printf(&demo->arena, "http://127.0.0.1:%d/v1/chat/completions",
-                                 gateway_port(demo->gateway));
+    agent.urls[0] =
+        arena_printf(&demo->arena, "http://127.0.0.1:%d%s%s", gateway_port(demo->gateway),
+                     USUAL_DIALECT->client_prefix, USUAL_DIALECT->endpoints[PURPOSE_ANSWER].path);
     printf("\n%s2. The same agent, through Spillway at its default thresholds%s\n", BOLD, PLAIN);
     return measure(demo, &agent);
 }

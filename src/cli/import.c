@@ -5,11 +5,12 @@
 
 static int run(int argc, char **argv) {
     static const struct source_format *const formats[] = {&hermes_format, &litellm_format};
+    static const char *const names[] = {"hermes", "litellm"};
     int first = cli_parse(&import_command, argc, argv, (struct cli_option[]){{0}});
     if (argc - first != 2)
         cli_misuse(&import_command, "give a format and a file, as in: import litellm config.yaml");
     const struct source_format *format =
-        formats[cli_choice(&import_command, "import", argv[first], "hermes|litellm")];
+        formats[cli_choice(&import_command, "import", argv[first], NAMES_OF(names))];
     struct arena arena = {0};
     struct import import = {.document = {.path = argv[first + 1], .arena = &arena},
                             .format = format};

@@ -67,8 +67,9 @@ static bool probe(uv_loop_t *loop, const struct gateway *gateway, const struct r
                   int width) {
     bool embeds = strstr(route->links->model, "embed") != NULL;
     char url[64], body[160];
-    snprintf(url, sizeof url, "http://127.0.0.1:%d/v1%s", gateway_port(gateway),
-             endpoint_path(embeds ? ENDPOINT_EMBEDDINGS : ENDPOINT_CHAT));
+    snprintf(url, sizeof url, "http://127.0.0.1:%d%s%s", gateway_port(gateway),
+             USUAL_DIALECT->client_prefix,
+             USUAL_DIALECT->endpoints[embeds ? PURPOSE_EMBED : PURPOSE_ANSWER].path);
     snprintf(body, sizeof body, "{\"model\":\"%s\",%s}", route->name,
              embeds
                  ? "\"input\":\"Hi\""

@@ -99,9 +99,9 @@ static void watch_signals(struct service *service) {
 
 static void announce(const struct gateway *gateway) {
     const struct config *config = gateway_config(gateway);
-    const char *host = span_is(span_of(config->host), "0.0.0.0") ? "127.0.0.1"
-                       : span_is(span_of(config->host), "[::]")  ? "[::1]"
-                                                                 : config->host;
+    const char *host = config->host;
+    if (strcmp(host, "0.0.0.0") == 0) host = "127.0.0.1";
+    if (strcmp(host, "[::]") == 0) host = "[::1]";
     printf("spillway " SPW_VERSION " is listening on %s:%d\n", config->host, gateway_port(gateway));
     printf("Base URL for your agent: %shttp://%s:%d/v1%s (Anthropic clients: leave out /v1)\n",
            BOLD, host, gateway_port(gateway), PLAIN);
@@ -139,6 +139,7 @@ static int serve(struct service *service, struct journal_options log) {
 }
 
 static int run(int argc, char **argv) {
+    static const char *const formats[] = {[false] = "text", [true] = "json"};
     static struct service service;
     const char *path = NULL, *listen = NULL, *level = "info", *format = "text";
     int first = cli_parse(&serve_command, argc, argv,
@@ -149,8 +150,8 @@ static int run(int argc, char **argv) {
                                                 {0}});
     struct journal_options log = {
         .log = stderr,
-        .level = (enum level)cli_choice(&serve_command, "--log-level", level, LEVEL_NAMES),
-        .json = cli_choice(&serve_command, "--log-format", format, "text|json")};
+        .level = (enum level)cli_choice(&serve_command, "--log-level", level, level_names()),
+        .json = cli_choice(&serve_command, "--log-format", format, NAMES_OF(formats))};
     service.source = cli_config_source(&serve_command, path, argc - first, argv + first);
     service.source.listen = listen;
     return serve(&service, log);

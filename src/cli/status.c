@@ -31,11 +31,8 @@ static void add_health(struct table *table, spw_span health) {
     JSON_PICK(health, {"state", &state}, {"reason", &reason}, {"message", &message},
               {"attempts", &attempts}, {"latency_ms", &latency});
     bool ready = spw_json_is(state, "ready");
-    table_cell(table,
-               ready                           ? GREEN
-               : spw_json_is(state, "benched") ? RED
-                                               : YELLOW,
-               "%s", line_of(state).text);
+    const char *colour = spw_json_is(state, "benched") ? RED : YELLOW;
+    table_cell(table, ready ? GREEN : colour, "%s", line_of(state).text);
     if (number(health, "retry_in_s"))
         table_cell(table, "", "in %s", seconds(health, "retry_in_s").text);
     else

@@ -69,8 +69,21 @@ static const char *url_part(struct document *d, CURLU *url, CURLUPart part) {
     return copy;
 }
 
-int read_base_url(struct document *d, const struct node *at, const char *url,
-                  struct provider *provider) {
+/* Takes an endpoint's path off the end of `*path`, and returns its dialect; else NULL. */
+static const struct dialect *cut_endpoint(spw_span *path) {
+    for (size_t i = 0; i < DIALECT_COUNT; i++) {
+        for (enum purpose purpose = 0; purpose <= PURPOSE_EMBED; purpose++) {
+            const char *ending = dialects[i]->endpoints[purpose].path;
+            if (!ending || !span_ends_nocase(*path, ending)) continue;
+            *path = span_without_slashes(span_first(*path, path->len - strlen(ending)));
+            return dialects[i];
+        }
+    }
+    return NULL;
+}
+
+const struct dialect *read_base_url(struct document *d, const struct node *at, const char *url,
+                                    struct provider *provider) {
     CURLU *parts = curl_url();
     if (!span_starts_nocase(span_of(url), "http://") &&
         !span_starts_nocase(span_of(url), "https://"))
@@ -86,12 +99,7 @@ int read_base_url(struct document *d, const struct node *at, const char *url,
     spw_span path = span_without_slashes(span_of(url_part(d, parts, CURLUPART_PATH)));
     /* As in "${HOST}/v1", where the variable ends in a slash. */
     while (span_starts(path, "//")) path = span_after(path, 1);
-    int dialect = -1;
-    for (enum endpoint endpoint = 0; endpoint <= ENDPOINT_EMBEDDINGS && dialect < 0; endpoint++) {
-        if (!span_ends_nocase(path, endpoint_path(endpoint))) continue;
-        path = span_without_slashes(span_first(path, path.len - strlen(endpoint_path(endpoint))));
-        dialect = (int)endpoint_dialect(endpoint);
-    }
+    const struct dialect *dialect = cut_endpoint(&path);
     provider->base_url =
         arena_printf(d->arena, "%s://%s%s%s%.*s", url_part(d, parts, CURLUPART_SCHEME), host,
                      port[0] ? ":" : "", port, SPAN_ARG(path));

@@ -2,8 +2,9 @@
 #ifndef SPILLWAY_CONFIG_CONFIG_H
 #define SPILLWAY_CONFIG_CONFIG_H
 
-#include "base/wire.h"
 #include "config/document.h"
+#include "dialect/dialect.h"
+#include "dialect/edit/quirks.h"
 
 #include <spillway/spillway.h>
 #include <sys/socket.h>
@@ -23,11 +24,11 @@ struct header {
 
 struct provider {
     const char *name;
-    const char *preset;               /* "" for none */
-    const char *base_url;             /* without its query, which may hold a secret */
-    const char *urls[ENDPOINT_COUNT]; /* NULL where it has no such endpoint */
-    const char *query;                /* "" for none */
-    enum dialect first_dialect;
+    const char *preset;                  /* "" for none */
+    const char *base_url;                /* without its query, which may hold a secret */
+    const char *homes[DIALECT_COUNT];    /* each dialect's base URL; NULL if it is not spoken */
+    const char *query;                   /* "" for none */
+    const struct dialect *first_dialect; /* takes what has to be translated */
     enum auth auth;
     const char *keys[SPW_MAX_KEYS];
     int key_count; /* may be 0 */
@@ -49,11 +50,15 @@ struct link {
     struct tailoring tailoring;
 };
 
+/* When a stream starts to reach the client. */
+enum commit { COMMIT_FIRST, COMMIT_END };
+
 struct route_config {
     const char *name;
     struct link *links;
     int link_count;
-    bool commit_at_end, mix_embeddings;
+    enum commit commit;
+    bool mix_embeddings;
 };
 
 struct client {
@@ -94,6 +99,11 @@ struct config_source {
 /* NULL on failure, with one line for a person in `problem`. */
 struct config *config_load(const struct config_source *source, char problem[PROBLEM_SIZE]);
 void config_free(struct config *config);
+
+/* The dialect in which the provider gets what a client asks of it in `asked`: the client's own, if
+ * it can. NULL if it has no such endpoint. */
+const struct dialect *provider_dialect(const struct provider *provider, const struct dialect *asked,
+                                       enum purpose purpose);
 
 /* A name or an address, with or without an IPv6 address's brackets. */
 bool host_is_loopback(spw_span host);

@@ -14,9 +14,9 @@ void read_provider_timeouts(struct document *d, const struct node *node, struct 
 const struct provider *find_provider(struct document *d, const struct node *at, spw_span name,
                                      struct config *config);
 /* Sets `base_url`, `query` and `on_loopback`. Returns the dialect whose endpoint the URL ended in,
- * or -1. */
-int read_base_url(struct document *d, const struct node *at, const char *url,
-                  struct provider *provider);
+ * or NULL. */
+const struct dialect *read_base_url(struct document *d, const struct node *at, const char *url,
+                                    struct provider *provider);
 
 /* Those of the provider's entry, or else of its preset. */
 unsigned usual_quirks(const struct provider *provider, const char *model);

@@ -4,12 +4,16 @@
 
 #include "config/config.h"
 
+struct preset_dialect {
+    const struct dialect *dialect; /* NULL after the last */
+    const char *own_url;           /* NULL if it is at the preset's base URL */
+};
+
 struct preset {
     const char *name;
-    const char *base_url;      /* NULL if every user has their own */
-    const char *dialects;      /* such as "chat|messages"; the first takes what is translated */
-    const char *key_variables; /* the usual one first */
-    const char *messages_url;  /* if Messages has a base URL of its own */
+    const char *base_url;                        /* NULL if every user has their own */
+    const char *key_variables;                   /* as "A|B", the usual one first */
+    struct preset_dialect speaks[DIALECT_COUNT]; /* the first takes what is translated */
     enum auth auth;
     bool key_optional;
 };
@@ -18,5 +22,7 @@ extern const struct preset presets[];
 extern const size_t preset_count;
 
 const struct preset *preset_find(spw_span name);
+/* The dialect that another tool's config means by this name, or NULL. */
+const struct dialect *dialect_of_alias(spw_span name);
 
 #endif

@@ -122,20 +122,26 @@ static const char *read_ca_file(struct document *d, const struct node *node) {
     return path;
 }
 
-static void add_dialect(struct document *d, struct provider *p, enum dialect dialect,
-                        const char *messages_url) {
-    if (!p->urls[ENDPOINT_CHAT] && !p->urls[ENDPOINT_MESSAGES] && !p->urls[ENDPOINT_RESPONSES])
-        p->first_dialect = dialect;
-    const char *base = dialect == DIALECT_MESSAGES && messages_url ? messages_url : p->base_url;
-    for (enum endpoint endpoint = 0; endpoint < ENDPOINT_COUNT; endpoint++)
-        if (endpoint_dialect(endpoint) == dialect ||
-            (endpoint == ENDPOINT_EMBEDDINGS && dialect == DIALECT_RESPONSES))
-            p->urls[endpoint] = arena_printf(d->arena, "%s%s", base, endpoint_path(endpoint));
+static void add_dialect(struct provider *p, const struct dialect *dialect, const char *own_url) {
+    if (!p->first_dialect) p->first_dialect = dialect;
+    p->homes[dialect_index(dialect)] = own_url ? own_url : p->base_url;
+}
+
+static const struct dialect *read_dialect(struct document *d, const struct node *node) {
+    const char *names[DIALECT_COUNT];
+    for (size_t i = 0; i < DIALECT_COUNT; i++) names[i] = dialects[i]->name;
+    return dialects[read_choice(d, node, NAMES_OF(names), 0)];
+}
+
+static const char *own_url_of(const struct preset *preset, const struct dialect *dialect) {
+    for (size_t i = 0; preset && i < DIALECT_COUNT; i++)
+        if (preset->speaks[i].dialect == dialect) return preset->speaks[i].own_url;
+    return NULL;
 }
 
 static void read_endpoints(struct document *d, const struct node *at, const struct node *node,
                            const struct preset *preset, struct provider *p) {
-    const struct node *url = node_field(node, "base_url"), *dialects = node_field(node, "dialect");
+    const struct node *url = node_field(node, "base_url"), *listed = node_field(node, "dialect");
     const char *base_url = read_text(d, url, preset ? preset->base_url : NULL);
     if (!base_url) {
         document_fail(d, at,
@@ -143,23 +149,29 @@ static void read_endpoints(struct document *d, const struct node *at, const stru
                       p->name);
         return;
     }
-    int implied = read_base_url(d, url, base_url, p);
-    const char *messages_url = preset && !url ? preset->messages_url : NULL;
-    /* Under a base_url of the user's own, a separate home for Messages is not known. */
-    bool messages_lost = preset && preset->messages_url && url;
-    for (size_t i = 0; i < node_item_count(dialects); i++)
-        add_dialect(d, p, (enum dialect)read_choice(d, node_item(dialects, i), DIALECT_NAMES, 0),
-                    messages_url);
-    if (node_item_count(dialects)) return;
-    if (implied >= 0 || !preset)
-        add_dialect(d, p, implied >= 0 ? (enum dialect)implied : DIALECT_CHAT, NULL);
-    for (spw_span rest = span_of(preset ? preset->dialects : ""); rest.len;) {
-        spw_span name = span_cut(&rest, '|');
-        for (enum dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
-            if (span_is(name, dialect_name(dialect)) &&
-                !(dialect == DIALECT_MESSAGES && messages_lost))
-                add_dialect(d, p, dialect, messages_url);
+    const struct dialect *implied = read_base_url(d, url, base_url, p);
+    for (size_t i = 0; i < node_item_count(listed); i++) {
+        const struct dialect *dialect = read_dialect(d, node_item(listed, i));
+        add_dialect(p, dialect, url ? NULL : own_url_of(preset, dialect));
     }
+    if (node_item_count(listed)) return;
+    if (implied || !preset) add_dialect(p, implied ? implied : USUAL_DIALECT, NULL);
+    for (size_t i = 0; preset && i < DIALECT_COUNT && preset->speaks[i].dialect; i++) {
+        /* Under a base_url of the user's own, a dialect's separate home is not known. */
+        const struct preset_dialect *spoken = &preset->speaks[i];
+        if (!url || !spoken->own_url) add_dialect(p, spoken->dialect, spoken->own_url);
+    }
+}
+
+const struct dialect *provider_dialect(const struct provider *provider, const struct dialect *asked,
+                                       enum purpose purpose) {
+    if (provider->homes[dialect_index(asked)]) return asked;
+    if (purpose == PURPOSE_ANSWER) return provider->first_dialect;
+    for (size_t i = 0; i < DIALECT_COUNT; i++)
+        if (provider->homes[i] &&
+            dialects[i]->endpoints[purpose].shape == asked->endpoints[purpose].shape)
+            return dialects[i];
+    return NULL;
 }
 
 static void read_query(struct document *d, const struct node *api_version, struct provider *p,
@@ -185,7 +197,20 @@ static const char *with_preset_names(struct document *d, struct buffer *names) {
 }
 
 static const struct preset *read_preset(struct document *d, const struct node *node) {
-    return &presets[read_choice(d, node, with_preset_names(d, &(struct buffer){0}), 0)];
+    spw_span name = span_of(read_text(d, node, ""));
+    const struct preset *preset = preset_find(name);
+    if (!preset) fail_unknown(d, node, "value", name, with_preset_names(d, &(struct buffer){0}));
+    return preset;
+}
+
+static enum auth read_auth(struct document *d, const struct node *node, const struct preset *preset,
+                           const struct provider *p) {
+    static const char *const names[] = {
+        [AUTH_BEARER] = "bearer", [AUTH_X_API_KEY] = "x-api-key", [AUTH_API_KEY] = "api-key"};
+    if (node) return (enum auth)read_choice(d, node, NAMES_OF(names), AUTH_BEARER);
+    if (preset) return preset->auth;
+    bool is_azure = strstr(p->base_url, ".azure.com") || strstr(p->query, "api-version=");
+    return is_azure ? AUTH_API_KEY : AUTH_BY_DIALECT;
 }
 
 /* `node` is NULL for a preset with no entry. */
@@ -215,10 +240,7 @@ static const struct provider *add_provider(struct document *d, const struct node
     p->quirks = read_quirks(d, node_field(node, "quirks"), 0);
     p->ca_file = read_ca_file(d, node_field(node, "ca_file"));
 
-    bool azure = strstr(p->base_url, ".azure.com") || strstr(p->query, "api-version=");
-    enum auth usual = preset ? preset->auth : azure ? AUTH_API_KEY : AUTH_BY_DIALECT;
-    p->auth =
-        (enum auth)read_choice(d, node_field(node, "auth"), "bearer|x-api-key|api-key", (int)usual);
+    p->auth = read_auth(d, node_field(node, "auth"), preset, p);
     if (node_field(node, "api_key"))
         read_key_pool(d, node_field(node, "api_key"), p, config);
     else if (preset)

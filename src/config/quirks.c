@@ -37,7 +37,7 @@ unsigned usual_quirks(const struct provider *provider, const char *model) {
 unsigned read_quirks(struct document *d, const struct node *node, unsigned otherwise) {
     unsigned quirks = 0;
     for (size_t i = 0; i < node_item_count(node); i++)
-        quirks |= 1U << read_choice(d, node_item(node, i), QUIRK_NAMES, 0);
+        quirks |= 1U << read_choice(d, node_item(node, i), quirk_names(), 0);
     if (quirks & QUIRK_MAX_TOKENS && quirks & QUIRK_MAX_COMPLETION_TOKENS)
         document_fail(d, node, "max_tokens and max_completion_tokens undo each other; keep one");
     return node ? quirks : otherwise;

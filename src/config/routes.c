@@ -78,12 +78,14 @@ static bool repeats(const struct route_config *route, const struct link *link) {
 
 static void read_route(struct document *d, const struct entry *entry, struct route_config *route,
                        struct config *config) {
+    static const char *const commits[] = {[COMMIT_FIRST] = "first", [COMMIT_END] = "end"};
     const struct node *targets = entry->value;
     route->name = read_text(d, entry->key, "");
     if (targets->kind == NODE_MAP && !node_field(targets, "provider")) {
         expect_fields(d, targets, "targets|commit|mix_embeddings");
         route->mix_embeddings = read_flag(d, node_field(targets, "mix_embeddings"), false);
-        route->commit_at_end = read_choice(d, node_field(targets, "commit"), "first|end", 0);
+        route->commit = (enum commit)read_choice(d, node_field(targets, "commit"),
+                                                 NAMES_OF(commits), COMMIT_FIRST);
         targets = node_field(targets, "targets");
     }
     size_t count = node_item_count(targets);

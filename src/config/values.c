@@ -134,16 +134,20 @@ const char *read_text(struct document *d, const struct node *node, const char *o
     return document_ok(d) ? arena_text(d->arena, text) : "";
 }
 
-int read_choice(struct document *d, const struct node *node, const char *choices, int otherwise) {
+int read_choice(struct document *d, const struct node *node, struct names choices, int otherwise) {
     if (!node) return otherwise;
     spw_span word = span_of(read_text(d, node, ""));
-    int place = place_in(choices, word);
-    if (place < 0) fail_unknown(d, node, "value", word, choices);
-    return place < 0 ? otherwise : place;
+    for (size_t i = 0; i < choices.count; i++)
+        if (same_name(word, span_of(choices.of[i]))) return (int)i;
+    struct buffer known = {0};
+    for (size_t i = 0; i < choices.count; i++) buffer_printf(&known, "%s|", choices.of[i]);
+    fail_unknown(d, node, "value", word, arena_adopt(d->arena, &known));
+    return otherwise;
 }
 
 bool read_flag(struct document *d, const struct node *node, bool otherwise) {
-    return read_choice(d, node, "false|true|no|yes|off|on", otherwise) % 2;
+    static const char *const pairs[] = {"false", "true", "no", "yes", "off", "on"};
+    return read_choice(d, node, NAMES_OF(pairs), otherwise) % 2 == 1;
 }
 
 void read_duration(struct document *d, const struct node *node, bool may_be_zero, int64_t *ms) {

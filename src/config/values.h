@@ -3,6 +3,7 @@
 #ifndef SPILLWAY_CONFIG_VALUES_H
 #define SPILLWAY_CONFIG_VALUES_H
 
+#include "base/names.h"
 #include "config/document.h"
 
 #include <stdint.h>
@@ -21,8 +22,7 @@ const char *read_text(struct document *d, const struct node *node, const char *o
 spw_span trim_pasted(spw_span text);
 /* The place of a name in a list such as "a|b|c", or -1. */
 int place_in(const char *list, spw_span word);
-/* The place of the value in such a list. */
-int read_choice(struct document *d, const struct node *node, const char *choices, int otherwise);
+int read_choice(struct document *d, const struct node *node, struct names choices, int otherwise);
 bool read_flag(struct document *d, const struct node *node, bool otherwise);
 void read_duration(struct document *d, const struct node *node, bool may_be_zero, int64_t *ms);
 void read_size(struct document *d, const struct node *node, size_t least, size_t *bytes);

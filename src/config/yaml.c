@@ -1,4 +1,5 @@
 /* From libyaml's events to a tree of nodes. */
+#include "base/vector.h"
 #include "config/document.h"
 
 #include <yaml.h>
@@ -13,6 +14,8 @@ struct anchor {
     bool open;
     const struct anchor *earlier;
 };
+
+typedef VECTOR(struct entry) entry_vector;
 
 struct reader {
     struct document *document;
@@ -111,25 +114,25 @@ static void read_scalar(struct reader *r, struct node *node) {
     add_anchor(r, r->event.data.scalar.anchor, node);
 }
 
-static const struct entry *find_key(const struct buffer *entries, const struct node *key) {
-    const struct entry *items = (const void *)entries->data;
-    for (size_t i = 0; i < entries->len / sizeof *items; i++)
+static const struct entry *find_key(const entry_vector *entries, const struct node *key) {
+    const struct entry *items = entries->items;
+    for (size_t i = 0; i < vector_count(entries); i++)
         if (strcmp(items[i].key->text, key->text) == 0) return &items[i];
     return NULL;
 }
 
-static void add_entry(struct reader *r, struct node *node, struct buffer *entries,
+static void add_entry(struct reader *r, struct node *node, entry_vector *entries,
                       struct entry entry) {
-    buffer_add(entries, (spw_span){(const char *)&entry, sizeof entry});
+    vector_push(entries, entry);
     node->weight += entry.value->weight + (entry.key ? entry.key->weight : 0);
     if (entry.value->height >= node->height) node->height = entry.value->height + 1;
     if (node->weight > MAX_WEIGHT || node->height > MAX_DEPTH ||
-        entries->len > MAX_ENTRIES * sizeof entry)
+        vector_count(entries) > MAX_ENTRIES)
         document_fail(r->document, node, "this is too large once its aliases are written out");
 }
 
 /* A map's own keys win over merged ones, and earlier sources over later ones. */
-static void merge(struct reader *r, struct node *node, struct buffer *entries,
+static void merge(struct reader *r, struct node *node, entry_vector *entries,
                   const struct node *sources) {
     for (size_t i = 0; i < node_item_count(sources) && document_ok(r->document); i++) {
         const struct node *source = node_item(sources, i);
@@ -145,7 +148,7 @@ static void merge(struct reader *r, struct node *node, struct buffer *entries,
 
 static const struct node *read_node(struct reader *r, int depth);
 
-static void read_entries(struct reader *r, struct node *node, struct buffer *entries, int depth) {
+static void read_entries(struct reader *r, struct node *node, entry_vector *entries, int depth) {
     const struct node *merged = NULL;
     while (next_event(r) && r->event.type != YAML_SEQUENCE_END_EVENT &&
            r->event.type != YAML_MAPPING_END_EVENT) {
@@ -180,16 +183,16 @@ static void read_collection(struct reader *r, struct node *node, int depth) {
     if (anchor) anchor->open = true;
     if (depth == MAX_DEPTH)
         document_fail(r->document, node, "nested deeper than %d levels", MAX_DEPTH);
-    struct buffer entries = {0};
+    entry_vector entries = {0};
     read_entries(r, node, &entries, depth);
     if (anchor) anchor->open = false;
-    node->entries = arena_array(r->document->arena, entries.len + 1, 1);
-    if (node->entries && entries.len) {
-        memcpy(node->entries, entries.data, entries.len);
-        node->count = entries.len / sizeof(struct entry);
+    node->entries = arena_array(r->document->arena, entries.bytes.len + 1, 1);
+    if (node->entries && entries.bytes.len) {
+        memcpy(node->entries, entries.items, entries.bytes.len);
+        node->count = vector_count(&entries);
     }
-    r->document->arena->failed |= entries.failed;
-    buffer_free(&entries);
+    r->document->arena->failed |= entries.bytes.failed;
+    vector_free(&entries);
 }
 
 /* Reads the node that starts at the current event. NULL on failure. */

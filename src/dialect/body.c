@@ -7,35 +7,40 @@ static bool refuse(char *problem, const char *cause) {
     return false;
 }
 
-bool body_read(spw_span text, struct body *body, char problem[BODY_PROBLEM_SIZE]) {
-    text = span_without_bom(text);
-    *body = (struct body){.text = text};
-    if (!span_trim(text).len) return refuse(problem, "the body is empty; send a JSON object");
-
-    spw_json_cursor members = spw_json_open(text);
-    spw_span key, value, stream = NO_SPAN;
-    while (spw_json_member(&members, &key, &value)) {
+static bool read_members(struct body *body, spw_span *stream, char *problem) {
+    spw_json_cursor members = spw_json_open(body->text);
+    for (spw_span key, value; spw_json_member(&members, &key, &value);) {
         if (value.len > body->longest.len) body->longest = value;
-        spw_span *field = spw_json_is(key, "model")    ? &body->model
-                          : spw_json_is(key, "stream") ? &stream
-                                                       : NULL;
-        if (!field) continue;
-        /* A provider might obey the other one. */
-        if (field->ptr)
-            return refuse(problem,
-                          field == &stream ? "`stream` is repeated" : "`model` is repeated");
-        *field = value;
+        /* Of two, a provider might obey the other. */
+        if (spw_json_is(key, "model")) {
+            if (body->model.ptr) return refuse(problem, "`model` is repeated");
+            body->model = value;
+        } else if (spw_json_is(key, "stream")) {
+            if (stream->ptr) return refuse(problem, "`stream` is repeated");
+            *stream = value;
+        }
     }
-    if (!spw_json_close(&members)) {
-        snprintf(problem, BODY_PROBLEM_SIZE, "the body is not a valid JSON object: %s at byte %zu",
-                 members.problem, (size_t)(members.at - text.ptr));
-        return false;
+    if (spw_json_close(&members)) return true;
+    snprintf(problem, BODY_PROBLEM_SIZE, "the body is not a valid JSON object: %s at byte %zu",
+             members.problem, (size_t)(members.at - body->text.ptr));
+    return false;
+}
+
+bool body_read(spw_span text, const struct asked_endpoint *asked, struct body *body,
+               char problem[BODY_PROBLEM_SIZE]) {
+    const struct dialect *dialect = asked->dialect;
+    spw_span stream = NO_SPAN;
+    *body = (struct body){.text = span_without_bom(text), .stream = asked->stream};
+    if (!span_trim(body->text).len) return refuse(problem, "the body is empty; send a JSON object");
+    if (!read_members(body, &stream, problem)) return false;
+    if (dialect->model_in_body) {
+        if (!body->model.ptr) return refuse(problem, "`model` is missing; it names the route");
+        if (!json_is_string(body->model)) return refuse(problem, "`model` must be a string");
     }
-    if (!body->model.ptr) return refuse(problem, "`model` is missing; it names the route");
-    if (!json_is_string(body->model)) return refuse(problem, "`model` must be a string");
-    body->stream = json_is_true(stream);
-    if (stream.ptr && !body->stream && !json_is_false(stream) && !json_is_null(stream))
+    if (!dialect->stream_in_body || !stream.ptr || json_is_null(stream)) return true;
+    if (!json_is_true(stream) && !json_is_false(stream))
         return refuse(problem, "`stream` must be true or false");
+    body->stream = json_is_true(stream) && asked->purpose == PURPOSE_ANSWER;
     return true;
 }
 

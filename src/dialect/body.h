@@ -3,18 +3,20 @@
 #define SPILLWAY_DIALECT_BODY_H
 
 #include "core/json/json.h"
+#include "dialect/dialect.h"
 
 #define BODY_PROBLEM_SIZE 256
 
 struct body {
     spw_span text;
-    spw_span model;   /* a JSON string inside `text` */
+    spw_span model;   /* a JSON string inside `text`, where the dialect has one */
     spw_span longest; /* the longest value, which later passes skip */
     bool stream;
 };
 
 /* False, with the cause in `problem`, if the body cannot be routed. */
-bool body_read(spw_span text, struct body *body, char problem[BODY_PROBLEM_SIZE]);
+bool body_read(spw_span text, const struct asked_endpoint *asked, struct body *body,
+               char problem[BODY_PROBLEM_SIZE]);
 spw_json_cursor body_members(const struct body *body);
 /* Absent if it is missing or null. */
 spw_span body_field(const struct body *body, const char *name);

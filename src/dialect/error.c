@@ -2,20 +2,17 @@
 
 #include "base/json_write.h"
 
-struct api_error error_of_rejection(enum dialect dialect, spw_reason reason, const char *words,
-                                    struct buffer *message) {
+struct api_error error_of_rejection(const struct error_style *style, spw_reason reason,
+                                    const char *words, struct buffer *message) {
     struct api_error error = {.type = "invalid_request_error", .code = spw_reason_name(reason)};
     if (reason == SPW_REASON_CONTEXT_OVERFLOW) {
         error.code = "context_length_exceeded";
-        buffer_puts(message, dialect == DIALECT_MESSAGES
-                                 ? "prompt is too long"
-                                 : "Your input exceeds the context window: this model's maximum "
-                                   "context length is too small");
+        buffer_puts(message, style->overflow_words);
         if (words[0]) buffer_puts(message, ": ");
-    } else if (reason == SPW_REASON_PAYLOAD_TOO_LARGE && dialect == DIALECT_MESSAGES) {
-        error.type = "request_too_large";
-    } else if (dialect == DIALECT_RESPONSES) {
-        error.code = "invalid_prompt"; /* which stops codex from retrying */
+    } else if (reason == SPW_REASON_PAYLOAD_TOO_LARGE && style->too_large_type) {
+        error.type = style->too_large_type;
+    } else if (style->rejection_code) {
+        error.code = style->rejection_code;
     } else if (reason == SPW_REASON_CONTENT_POLICY) {
         error.code = "content_filter";
     }
@@ -24,7 +21,7 @@ struct api_error error_of_rejection(enum dialect dialect, spw_reason reason, con
     return error;
 }
 
-static void put_error(struct buffer *out, const struct api_error *error) {
+void error_put_member(struct buffer *out, const struct api_error *error) {
     json_put(out, "error", "{");
     json_put_text(out, "type", error->type ? error->type : "spillway_error");
     json_put_text(out, "code", error->code);
@@ -34,27 +31,8 @@ static void put_error(struct buffer *out, const struct api_error *error) {
     buffer_putc(out, '}');
 }
 
-void error_write_body(struct buffer *out, enum dialect dialect, const struct api_error *error) {
-    buffer_puts(out, dialect == DIALECT_MESSAGES ? "{\"type\":\"error\"" : "{");
-    put_error(out, error);
+void error_write_plain_body(struct buffer *out, const struct api_error *error) {
+    buffer_putc(out, '{');
+    error_put_member(out, error);
     buffer_putc(out, '}');
-}
-
-void error_write_event(struct buffer *out, enum dialect dialect, const struct api_error *error) {
-    buffer_puts(out, "event: error\ndata: {");
-    if (dialect != DIALECT_CHAT) json_put_text(out, "type", "error");
-    if (dialect == DIALECT_RESPONSES) {
-        /* The specification's flat form, beside the nested one that every SDK raises. */
-        json_put_text(out, "code", error->code);
-        json_put_span(out, "message", error->message);
-    }
-    put_error(out, error);
-    buffer_puts(out, "}\n\n");
-    if (dialect != DIALECT_RESPONSES) return;
-    buffer_puts(
-        out,
-        "event: response.failed\ndata: {\"type\":\"response.failed\",\"response\":{"
-        "\"id\":\"resp_spillway\",\"object\":\"response\",\"status\":\"failed\",\"output\":[]");
-    put_error(out, error);
-    buffer_puts(out, "}}\n\n");
 }

@@ -3,7 +3,6 @@
 #define SPILLWAY_DIALECT_ERROR_H
 
 #include "base/buffer.h"
-#include "base/wire.h"
 
 #include <spillway/reason.h>
 
@@ -15,13 +14,24 @@ struct api_error {
     spw_span targets;  /* a JSON array; may be absent */
 };
 
-/* A provider's rejection, in the codes and phrases by which the dialect's agents know it. Its
- * message is written into `message`. */
-struct api_error error_of_rejection(enum dialect dialect, spw_reason reason, const char *words,
-                                    struct buffer *message);
+struct error_style {
+    void (*write_body)(struct buffer *out, const struct api_error *error);
+    /* For a client that has had the head of a stream. */
+    void (*write_event)(struct buffer *out, const struct api_error *error);
+    /* The codes and phrases by which its agents know a rejection. All but the first may be NULL. */
+    const char *overflow_words, *too_large_type, *rejection_code;
+    bool overflow_is_an_event; /* in a stream, its agents look for one nowhere else */
+};
 
-void error_write_body(struct buffer *out, enum dialect dialect, const struct api_error *error);
-/* For a client that has had the head of a stream. */
-void error_write_event(struct buffer *out, enum dialect dialect, const struct api_error *error);
+#define OPENAI_OVERFLOW_WORDS                                                                      \
+    "Your input exceeds the context window: this model's maximum context length is too small"
+
+/* A provider's rejection, reworded. Its message is written into `message`. */
+struct api_error error_of_rejection(const struct error_style *style, spw_reason reason,
+                                    const char *words, struct buffer *message);
+
+/* For styles: the member `error`, and a body that has nothing else. */
+void error_put_member(struct buffer *out, const struct api_error *error);
+void error_write_plain_body(struct buffer *out, const struct api_error *error);
 
 #endif

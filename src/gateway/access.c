@@ -2,14 +2,16 @@
 
 #include "gateway/own_reply.h"
 
-#define KEY_PLACES 3
+#define KEY_PLACES (2 + DIALECT_COUNT)
 
 static void presented_keys(const struct http_request *http, spw_span keys[KEY_PLACES]) {
     spw_span authorization = http_header(http, "authorization");
-    keys[0] = span_starts_nocase(authorization, "bearer ") ? span_trim(span_after(authorization, 7))
-                                                           : NO_SPAN;
-    keys[1] = http_header(http, "x-api-key");
-    keys[2] = http_header(http, "api-key");
+    bool is_bearer = span_starts_nocase(authorization, "bearer ");
+    keys[0] = is_bearer ? span_trim(span_after(authorization, strlen("bearer "))) : NO_SPAN;
+    for (size_t i = 0; i < DIALECT_COUNT; i++)
+        keys[1 + i] =
+            dialects[i]->key_header ? http_header(http, dialects[i]->key_header) : NO_SPAN;
+    keys[KEY_PLACES - 1] = http_header(http, "api-key");
 }
 
 /* Its time depends on the length of `presented` alone. */
@@ -33,8 +35,7 @@ const struct client *access_client(const struct config *config, const struct htt
     return found;
 }
 
-void access_identify(const struct gateway *gateway, const struct http_request *http,
-                     spw_request *request) {
+struct identity access_identify(const struct gateway *gateway, const struct http_request *http) {
     static const char *const session_headers[] = {"x-spillway-session", "x-session-id",
                                                   "session-id", "session_id"};
     const struct client *client = access_client(gateway->routing->config, http);
@@ -43,8 +44,10 @@ void access_identify(const struct gateway *gateway, const struct http_request *h
     for (size_t i = 0; i < KEY_PLACES && !who.len; i++) who = keys[i];
     for (size_t i = 0; i < COUNT_OF(session_headers) && !session.len; i++)
         session = http_header(http, session_headers[i]);
-    request->client = gateway_hash(gateway, who.len ? who : span_of(http->peer), 0);
-    request->session = session.len ? gateway_hash(gateway, session, 0) | 1 : 0;
+    return (struct identity){.name = client ? client->name : http->peer,
+                             .client =
+                                 gateway_hash(gateway, who.len ? who : span_of(http->peer), 0),
+                             .session = session.len ? gateway_hash(gateway, session, 0) | 1 : 0};
 }
 
 /* Leaves the host of "host:port" in `*authority`, and returns the port, which may be empty. */

@@ -6,9 +6,13 @@
 
 /* The configured client whose key the request carries, or NULL. */
 const struct client *access_client(const struct config *config, const struct http_request *http);
-/* Numbers for the request's client and session, as core wants them. */
-void access_identify(const struct gateway *gateway, const struct http_request *http,
-                     spw_request *request);
+
+struct identity {
+    const char *name;         /* for people: the client's own, or its address */
+    uint64_t client, session; /* for core; `session` is 0 if the request names none */
+};
+struct identity access_identify(const struct gateway *gateway, const struct http_request *http);
+
 /* Replies with a refusal, and returns false, unless the request may go on. */
 bool access_admit(struct gateway *gateway, struct conn *conn, bool needs_key);
 

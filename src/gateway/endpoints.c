@@ -1,12 +1,12 @@
 /* From a path and a method to what serves them. */
 #include "gateway/access.h"
 #include "gateway/admin/admin.h"
+#include "gateway/models.h"
 #include "gateway/request/request.h"
 
 struct path {
     const char *method, *path;
-    void (*serve)(struct gateway *, struct conn *); /* NULL where `endpoint` says */
-    enum endpoint endpoint;
+    void (*serve)(struct gateway *, struct conn *);
     bool is_prefix, is_open;
 };
 
@@ -17,12 +17,12 @@ static void serve_health(struct gateway *gateway, struct conn *conn) {
     reply_ok(conn, JSON_TYPE, &body);
 }
 
+static void serve_request(struct gateway *gateway, struct conn *conn);
+
+/* Every endpoint of every dialect. */
+static const struct path routed = {"POST", NULL, .serve = serve_request};
+
 static const struct path paths[] = {
-    {"POST", "/v1/chat/completions", .endpoint = ENDPOINT_CHAT},
-    {"POST", "/v1/messages", .endpoint = ENDPOINT_MESSAGES},
-    {"POST", "/v1/responses", .endpoint = ENDPOINT_RESPONSES},
-    {"POST", "/v1/embeddings", .endpoint = ENDPOINT_EMBEDDINGS},
-    {"POST", "/v1/messages/count_tokens", .endpoint = ENDPOINT_COUNT_TOKENS},
     {"GET", "/v1/models", .serve = serve_models},
     {"GET", "/v1/models/", .serve = serve_model, .is_prefix = true},
     {"GET", "/healthz", .serve = serve_health, .is_open = true},
@@ -32,8 +32,20 @@ static const struct path paths[] = {
     {"POST", "/reset", .serve = serve_reset},
 };
 
+static spw_span without_last_slash(spw_span path) {
+    if (path.len > 1 && span_ends_nocase(path, "/")) path.len--;
+    return path;
+}
+
+static void serve_request(struct gateway *gateway, struct conn *conn) {
+    struct asked_endpoint asked;
+    dialects_match(without_last_slash(conn_request(conn)->path), &asked);
+    request_begin(gateway, conn, &asked);
+}
+
 static const struct path *find_path(spw_span asked) {
-    if (asked.len > 1 && span_ends_nocase(asked, "/")) asked.len--;
+    asked = without_last_slash(asked);
+    if (dialects_match(asked, &(struct asked_endpoint){0})) return &routed;
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (paths[i].is_prefix ? span_starts(asked, paths[i].path) : span_is(asked, paths[i].path))
             return &paths[i];
@@ -42,21 +54,31 @@ static const struct path *find_path(spw_span asked) {
 
 /* The usual mistake is a base URL with no /v1, or with one too many. */
 static void refuse_unknown_path(struct gateway *gateway, struct conn *conn, spw_span asked) {
-    const char *hint = "the gateway serves /v1/chat/completions, /v1/messages, /v1/responses, "
-                       "/v1/embeddings and /v1/models";
-    if (span_starts(asked, "/v1/v1/"))
-        hint = "this client adds /v1 itself, so remove it from the base URL";
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        if (span_starts(span_of(paths[i].path), "/v1/") && span_is(asked, paths[i].path + 3))
-            hint = "end the base URL in /v1";
+    struct buffer longer = {0}, hint = {0};
+    buffer_printf(&longer, "/v1%.*s", SPAN_ARG(asked));
+    if (span_starts(asked, "/v1/v1/")) {
+        buffer_puts(&hint, "this client adds /v1 itself, so remove it from the base URL");
+    } else if (!longer.failed && find_path(buffer_span(&longer))) {
+        buffer_puts(&hint, "end the base URL in /v1");
+    } else {
+        buffer_puts(&hint, "the gateway serves ");
+        for (size_t i = 0; i < DIALECT_COUNT; i++)
+            buffer_printf(&hint, "%s%s, ", dialects[i]->client_prefix,
+                          dialects[i]->endpoints[PURPOSE_ANSWER].path);
+        buffer_printf(&hint, "%s%s and /v1/models", USUAL_DIALECT->client_prefix,
+                      USUAL_DIALECT->endpoints[PURPOSE_EMBED].path);
+    }
     refuse(gateway, conn, 404, "unknown_path", "unknown path %.*s; %s",
-           SPAN_ARG(span_first(asked, 120)), hint);
+           SPAN_ARG(span_first(asked, 120)), buffer_text(&hint));
+    buffer_free(&longer);
+    buffer_free(&hint);
 }
 
 static void refuse_method(struct gateway *gateway, struct conn *conn, const struct path *path) {
+    const struct http_request *http = conn_request(conn);
     char message[128];
-    snprintf(message, sizeof message, "%s takes %s, not %s", path->path, path->method,
-             conn_request(conn)->method);
+    snprintf(message, sizeof message, "%.*s takes %s, not %s", SPAN_ARG(span_first(http->path, 64)),
+             path->method, http->method);
     reply_begin(conn, 405, JSON_TYPE);
     conn_header_text(conn, "allow", path->method);
     refuse_begun(gateway, conn, "method_not_allowed", message);
@@ -78,11 +100,7 @@ static void on_head(void *context, struct conn *conn) {
 }
 
 static void on_request(void *context, struct conn *conn) {
-    const struct path *path = find_path(conn_request(conn)->path);
-    if (path->serve)
-        path->serve(context, conn);
-    else
-        request_begin(context, conn, path->endpoint);
+    find_path(conn_request(conn)->path)->serve(context, conn);
 }
 
 static void on_refusal(void *context, struct conn *conn, int status, const char *code,
@@ -94,5 +112,5 @@ static void on_drain(struct conn *conn) { request_run(conn_request(conn)->data);
 static void on_hangup(struct conn *conn) { request_hang_up(conn_request(conn)->data); }
 static void on_closed(void *context) { gateway_release(context); }
 
-const struct server_handler router = {on_head,  on_request, on_refusal,
-                                      on_drain, on_hangup,  on_closed};
+const struct server_handler endpoints = {on_head,  on_request, on_refusal,
+                                         on_drain, on_hangup,  on_closed};

@@ -87,7 +87,7 @@ struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct jour
              (unsigned long long)random[1]);
     if (!*error)
         gateway->server = server_open(loop, (struct sockaddr *)&config->address, &gateway->budget,
-                                      &router, gateway, error);
+                                      &endpoints, gateway, error);
     if (!gateway->server) {
         gateway_close(gateway);
         return NULL;

@@ -3,25 +3,10 @@
 #define SPILLWAY_GATEWAY_INSTANCE_H
 
 #include "gateway/gateway.h"
+#include "gateway/log/timeline.h"
 #include "gateway/state/routing.h"
 #include "net/client/upstream.h"
 #include "net/server/server.h"
-
-#define TIMELINE_MARKS 128
-#define NAMED_CLIENTS 64
-
-/* An attempt or a trip, for the timeline. */
-struct mark {
-    int64_t at_ms, took_ms;
-    const char *what; /* a reason's name, or "trip" */
-    char route[64], target[128];
-};
-
-/* What to call a client that has failed, since core knows it only as a number. */
-struct named_client {
-    uint64_t id;
-    char name[64];
-};
 
 struct gateway {
     uv_loop_t *loop;
@@ -43,12 +28,10 @@ struct gateway {
     char via[40];
     int64_t started_ms;
     uint64_t request_count, refusal_count, in_flight;
-    struct mark timeline[TIMELINE_MARKS]; /* both are rings */
-    struct named_client clients[NAMED_CLIENTS];
-    uint64_t mark_count, client_count;
+    struct timeline timeline;
 };
 
-extern const struct server_handler router;
+extern const struct server_handler endpoints;
 
 void gateway_release(struct gateway *gateway);
 /* Seeded at the start, so that no client can make two things collide. */

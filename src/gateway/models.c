@@ -1,6 +1,6 @@
 /* The routes as a list of models, with the fields of both OpenAI's and Anthropic's SDKs. */
+#include "gateway/models.h"
 #include "base/json_write.h"
-#include "gateway/admin/admin.h"
 
 #include <curl/curl.h>
 
@@ -37,6 +37,17 @@ void serve_models(struct gateway *gateway, struct conn *conn) {
     reply_ok(conn, JSON_TYPE, &out);
 }
 
+static void refuse_unknown_route(struct gateway *gateway, struct conn *conn, spw_span name) {
+    const struct config *config = gateway->routing->config;
+    struct buffer names = {0};
+    for (size_t i = 0; i < config->route_count; i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "", config->routes[i].name);
+    refuse(gateway, conn, 404, "model_not_found",
+           "the model \"%.*s\" matches no route; the routes are: %s",
+           SPAN_ARG(span_first(name, 80)), buffer_text(&names));
+    buffer_free(&names);
+}
+
 void serve_model(struct gateway *gateway, struct conn *conn) {
     spw_span escaped = span_after(conn_request(conn)->path, strlen("/v1/models/"));
     char *name = curl_easy_unescape(NULL, escaped.ptr, (int)escaped.len, NULL);
@@ -51,13 +62,20 @@ void serve_model(struct gateway *gateway, struct conn *conn) {
     curl_free(name);
 }
 
-void refuse_unknown_route(struct gateway *gateway, struct conn *conn, spw_span name) {
-    const struct config *config = gateway->routing->config;
-    struct buffer names = {0};
-    for (size_t i = 0; i < config->route_count; i++)
-        buffer_printf(&names, "%s%s", i ? ", " : "", config->routes[i].name);
-    refuse(gateway, conn, 404, "model_not_found",
-           "the model \"%.*s\" matches no route; the routes are: %s",
-           SPAN_ARG(span_first(name, 80)), buffer_text(&names));
-    buffer_free(&names);
+const struct route *route_of_request(struct gateway *gateway, struct conn *conn,
+                                     const struct asked_endpoint *asked, const struct body *body) {
+    char name[256];
+    spw_span model = {name, 0};
+    if (asked->dialect->model_in_body) {
+        spw_span escaped = json_inner(body->model);
+        model.len = spw_json_unescape(&escaped, name, sizeof name);
+    } else {
+        char *decoded = curl_easy_unescape(NULL, asked->model.ptr, (int)asked->model.len, NULL);
+        snprintf(name, sizeof name, "%s", decoded ? decoded : "");
+        model.len = strlen(name);
+        curl_free(decoded);
+    }
+    const struct route *route = routing_route(gateway->routing, model);
+    if (!route) refuse_unknown_route(gateway, conn, model);
+    return route;
 }

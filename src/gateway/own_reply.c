@@ -1,7 +1,6 @@
 #include "gateway/own_reply.h"
 
 #include "core/utf8.h"
-#include "dialect/error.h"
 #include "gateway/log/redact.h"
 
 void reply_begin(struct conn *conn, int status, const char *content_type) {
@@ -19,8 +18,7 @@ void reply_ok(struct conn *conn, const char *content_type, struct buffer *body) 
 void refuse_begun(struct gateway *gateway, struct conn *conn, const char *code,
                   const char *message) {
     const struct http_request *http = conn_request(conn);
-    bool messages =
-        span_starts(http->path, "/v1/messages") || http_header(http, "anthropic-version").ptr;
+    const struct dialect *dialect = dialect_of_stranger(http->path, http->headers);
     char line[SPW_MESSAGE_SIZE], id[REQUEST_ID_SIZE];
     gateway_name_request(gateway, id);
     conn_header_text(conn, "x-spillway-request-id", id);
@@ -31,8 +29,7 @@ void refuse_begun(struct gateway *gateway, struct conn *conn, const char *code,
                 "%s from %s: %s", code, http->peer, line);
 
     struct buffer body = {0};
-    error_write_body(&body, messages ? DIALECT_MESSAGES : DIALECT_CHAT,
-                     &(struct api_error){.code = code, .message = span_of(line)});
+    dialect->errors.write_body(&body, &(struct api_error){.code = code, .message = span_of(line)});
     conn_reply(conn, &body);
 }
 

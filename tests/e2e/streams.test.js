@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { chain, serve, sleep, until } from "../support/gateway.js";
+import { inRepo } from "../support/paths.js";
 import {
   answers,
   beginStream,
@@ -130,4 +132,22 @@ test("a client that leaves a stream closes it upstream", async (t) => {
   const reply = await gateway.chat(STREAM, {}, { onData: (_, request) => request.destroy() });
   await a.requests[0].closed;
   assert.equal(reply.text, WORD);
+});
+
+test("the library and the gateway judge a stream alike", async (t) => {
+  const failure = event({ error: { code: 503, message: "busy" } });
+  const cases = [
+    [OPENING + WORD + "data: {garbled\n\n" + FINISH + DONE, "bad_response"],
+    [OPENING + WORD + FINISH + failure, "ok"],
+    [OPENING + WORD + FINISH + "data: {garbled\n\n", "ok"],
+    [OPENING + WORD + failure + FINISH, "overloaded"],
+  ];
+  const [gateway, a] = await setUp(t, hangs, { routes: { main: { commit: "end", targets: ["a/m", "b/m"] } } });
+  const input = cases.map(([body]) => `${JSON.stringify({ status: 200, headers: {}, body })}\n`).join("");
+  const library = execFileSync(inRepo("build/asan/tests/classify_lines"), { input, encoding: "utf8" }).split("\n");
+  for (const [i, [body, reason]] of cases.entries()) {
+    a.handler = streams(body);
+    const { trail } = await gateway.chat({ ...STREAM, messages: [{ role: "user", content: `case ${i}` }] });
+    assert.deepEqual([trail.match(/=(\w+)/)[1], JSON.parse(library[i]).reason], [reason, reason]);
+  }
 });

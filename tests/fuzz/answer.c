@@ -1,28 +1,27 @@
 /* Any answer, or any events a line each, become a finished answer of the client's dialect. */
-#include "core/judge/sse.h"
+#include "core/judge/stream.h"
 #include "dialect/neutral/completion.h"
 #include "fuzz/fuzz.h"
 
 #define TOOL_TABLE "f\t\tf\tcustom\nn__g\tn\tg\t\n"
 
 static void check_stream(spw_span rest) {
-    spw_progress progress = {0};
+    spw_stream stream = {0};
     spw_sse_scanner scanner = {0};
     for (size_t length; (length = spw_sse_frame(&scanner, rest)); rest = span_after(rest, length)) {
         spw_sse_event event = spw_sse_parse(span_first(rest, length));
-        spw_signal signal = spw_signal_of_event(event.name, event.data);
-        REQUIRE(!event.folded && !signal.unreadable && !signal.error);
-        spw_progress_add(&progress, &signal);
+        REQUIRE(!event.folded && spw_stream_take(&stream, event, false).kind == SPW_EVENT_TAKEN);
     }
-    REQUIRE(!rest.len && spw_progress_finished(&progress));
+    REQUIRE(!rest.len && spw_stream_is_whole(&stream));
 }
 
-static void convert(spw_span input, enum dialect from, enum dialect to, bool streamed) {
+static void convert(spw_span input, const struct dialect *from, const struct dialect *to,
+                    bool streamed) {
     struct buffer out = {0};
     struct completion c;
     completion_begin(&c, &(struct completion_options){
-                             from, to, streamed, true, "id", SPAN("\"m\""),
-                             to == DIALECT_MESSAGES ? NO_SPAN : SPAN(TOOL_TABLE), 1, &out});
+                             from->codec, to->codec, streamed, true, "id", SPAN("\"m\""),
+                             to == &messages_dialect ? NO_SPAN : SPAN(TOOL_TABLE), 1, &out});
     if (spw_json_valid(input)) completion_read_whole(&c, input);
     for (spw_span rest = input; rest.len;)
         completion_read_event(&c, NO_SPAN, span_cut(&rest, '\n'));
@@ -39,7 +38,7 @@ static void convert(spw_span input, enum dialect from, enum dialect to, bool str
 }
 
 FUZZ(input) {
-    for (enum dialect from = 0; from < DIALECT_COUNT; from++)
-        convert(input, from, (enum dialect)(input.len % DIALECT_COUNT),
+    for (size_t from = 0; from < DIALECT_COUNT; from++)
+        convert(input, dialects[from], dialects[input.len % DIALECT_COUNT],
                 input.len / DIALECT_COUNT % 2);
 }

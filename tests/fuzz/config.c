@@ -4,7 +4,7 @@
 #include "fuzz/fuzz.h"
 
 static void check_link(const struct link *link) {
-    REQUIRE(link->provider->urls[link->provider->first_dialect] &&
+    REQUIRE(link->provider->homes[dialect_index(link->provider->first_dialect)] &&
             spw_json_valid(link->tailoring.model));
     for (size_t i = 0; i < link->tailoring.change_count; i++) {
         spw_span value = link->tailoring.changes[i].value;

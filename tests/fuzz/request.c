@@ -16,7 +16,7 @@ static bool is_odd(void *context, spw_span block) {
     return block.len % 2;
 }
 
-static void check_tailored(const struct body *body, enum dialect dialect, unsigned quirks,
+static void check_tailored(const struct body *body, const struct dialect *dialect, unsigned quirks,
                            bool shallow) {
     struct dropped dropped = {0};
     struct fitting fitting = {{.model = SPAN("\"m\""), .quirks = quirks},
@@ -27,8 +27,8 @@ static void check_tailored(const struct body *body, enum dialect dialect, unsign
     struct buffer sent = {0};
     splice_begin(&splice, body->text, NULL);
     REQUIRE(tailor(&splice, body, &fitting));
-    for (size_t i = 0; i < splice_piece_count(&splice); i++)
-        buffer_add(&sent, splice_pieces(&splice)[i]);
+    for (size_t i = 0; i < vector_count(&splice.pieces); i++)
+        buffer_add(&sent, splice.pieces.items[i]);
     REQUIRE(!shallow || spw_json_is(spw_json_get(buffer_span(&sent), "model"), "m"));
     buffer_free(&sent);
     splice_free(&splice);
@@ -37,18 +37,19 @@ static void check_tailored(const struct body *body, enum dialect dialect, unsign
 FUZZ(input) {
     struct body body;
     char problem[BODY_PROBLEM_SIZE];
-    if (!body_read(input, &body, problem)) return;
+    if (!body_read(input, &(struct asked_endpoint){.dialect = USUAL_DIALECT}, &body, problem))
+        return;
     unsigned quirks = (unsigned)(input.len * 2654435761U >> 8);
-    for (enum dialect from = 0; from < DIALECT_COUNT; from++) {
+    for (size_t from = 0; from < DIALECT_COUNT; from++) {
         struct translation translation = {0};
-        check_tailored(&body, from, quirks, true);
-        for (enum dialect to = 0; to < DIALECT_COUNT; to++) {
+        check_tailored(&body, dialects[from], quirks, true);
+        for (size_t to = 0; to < DIALECT_COUNT; to++) {
             const struct draft *draft = &translation.drafts[to];
             if (to == from) continue;
-            REQUIRE(translate(&translation, &body, from, to, NULL));
+            REQUIRE(translate(&translation, &body, dialects[from], dialects[to], NULL));
             if (draft->report.problem[0]) continue;
             REQUIRE(!is_shallow(input) || spw_json_valid(draft->body.text));
-            check_tailored(&draft->body, to, quirks, is_shallow(input));
+            check_tailored(&draft->body, dialects[to], quirks, is_shallow(input));
         }
         translation_free(&translation);
     }

@@ -1,6 +1,7 @@
 /* Core on a fake clock, under outages, late results, hang-ups and clients that replay.
  * The promises are checked after every event, against records that are kept apart from core's.
  * SEED=N replays one run. */
+#include "core/millis.h"
 #include "unit/check.h"
 
 #define SEEDS 3000
@@ -21,6 +22,8 @@ struct client {
     uint64_t body;
     spw_walk walk;
     spw_move sent;
+    spw_fit fits[TARGETS]; /* by target; an unknown one is settled after a pause */
+    bool overlapped;       /* another attempt at its target has ended since this one began */
     int attempts, last_resorts;
     int64_t activations_ms[HISTORY]; /* of its failed requests, then of the one under way */
     int activation_count, settled_count;
@@ -38,6 +41,7 @@ struct provider {
 static struct {
     uint64_t seed, dice, bodies;
     int64_t now_ms;
+    bool has_misfits;
     spw_policy policy;
     spw_target targets[TARGETS];
     spw_link links[2][TARGETS];
@@ -47,7 +51,10 @@ static struct {
     struct client clients[CLIENTS];
 } world;
 
-static struct { long successes, trips, waits, hang_ups, probes, last_resorts, paced; } seen;
+static struct {
+    long successes, trips, waits, hang_ups, probes, last_resorts, paced, holds, pauses, declines,
+        unfit;
+} seen;
 
 #define PROMISE(holds)                                                                             \
     do {                                                                                           \
@@ -64,9 +71,15 @@ static int target_at(const struct client *c, int link) {
 
 static uint64_t body_of(void *client) { return ((struct client *)client)->body; }
 
+static spw_fit fit_of(void *client, int link) {
+    const struct client *c = client;
+    return c->fits[target_at(c, link)];
+}
+
 static void build_world(uint64_t seed) {
     memset(&world, 0, sizeof world);
     world.seed = world.dice = seed;
+    world.has_misfits = dice(2);
     spw_policy_defaults(&world.policy);
     if (dice(2))
         world.policy.guard = (spw_guard_config){dice(3000), 5000 + dice(60000), 1 + dice(8)};
@@ -109,12 +122,14 @@ static void send(struct client *c, spw_move move) {
     const struct provider *p = &world.providers[target_at(c, move.link)];
     bool is_free = move.cause != SPW_LAST_RESORT && (c->attempts == 0 || move.link == c->sent.link);
     if (!is_free) check_activation(c);
+    PROMISE(fit_of(c, move.link) == SPW_FITS);
     PROMISE(world.now_ms >= p->held_until_ms[move.key]);
     PROMISE(p->rejected_body != c->body || world.now_ms >= p->rejected_until_ms);
     PROMISE(c->last_resorts == 0 && c->attempts <= TARGETS * KEYS);
     c->attempts++;
     c->last_resorts += move.cause == SPW_LAST_RESORT;
     c->sent = move;
+    c->overlapped = false;
     c->phase = ATTEMPTING;
     c->next_ms = world.now_ms + (dice(10) ? dice(50) : dice(40000));
     seen.last_resorts += c->last_resorts;
@@ -130,6 +145,10 @@ static void fail_request(struct client *c, spw_move move) {
     for (int link = 0;
          link < world.routes[c->route].link_count && move.cause == SPW_CHAIN_EXHAUSTED; link++)
         PROMISE(c->walk.visits[link].standing != SPW_UNVISITED);
+    for (int link = 0; link < world.routes[c->route].link_count && move.cause == SPW_NOTHING_FITS;
+         link++)
+        PROMISE(fit_of(c, link) == SPW_UNFIT);
+    seen.unfit += move.cause == SPW_NOTHING_FITS;
     c->failed_ms = world.now_ms;
     c->phase = PACED;
     c->next_ms = world.now_ms + hold_ms;
@@ -146,6 +165,12 @@ static spw_move choose(struct client *c) {
         c->phase = CHOOSING;
         c->next_ms = world.now_ms + move.wait_ms;
         seen.waits++;
+    } else if (move.kind == SPW_MOVE_PAUSE) {
+        PROMISE(fit_of(c, move.link) == SPW_FIT_UNKNOWN);
+        c->fits[target_at(c, move.link)] = dice(4) ? SPW_FITS : SPW_UNFIT;
+        c->phase = CHOOSING;
+        c->next_ms = world.now_ms + dice(500);
+        seen.pauses++;
     } else {
         fail_request(c, move);
     }
@@ -155,12 +180,16 @@ static spw_move choose(struct client *c) {
 static void arrive(struct client *c) {
     if (!c->replays) c->body = ++world.bodies;
     const spw_route *route = &world.routes[c->route];
-    bool is_open = !spw_target_obstacle(route->links[0].target, world.now_ms);
+    for (int i = 0; i < TARGETS; i++)
+        c->fits[i] = world.has_misfits && dice(4) == 0 ? (spw_fit)dice(3) : SPW_FITS;
+    bool is_open =
+        fit_of(c, 0) == SPW_FITS && !spw_target_obstacle(route->links[0].target, world.now_ms);
     for (int i = 0; i < SPW_MAX_REJECTIONS; i++) {
         const spw_rejection *rejection = &route->links[0].target->rejections[i];
         is_open &= rejection->fingerprint != c->body || world.now_ms >= rejection->until_ms;
     }
-    spw_request request = {(uint64_t)(c - world.clients), .fingerprint = body_of, .context = c};
+    spw_request request = {(uint64_t)(c - world.clients), .fingerprint = body_of, .fit = fit_of,
+                           .context = c};
     c->arrived_ms = world.now_ms;
     c->attempts = c->last_resorts = 0;
     c->settled_count = c->activation_count;
@@ -174,6 +203,27 @@ static void rest(struct client *c) {
     c->next_ms = world.now_ms + (c->replays ? 0 : dice(20000));
 }
 
+/* The attempt shows that its target is unfit, which costs the request nothing. */
+static void decline(struct client *c) {
+    spw_walk_decline(&c->walk);
+    c->fits[target_at(c, c->sent.link)] = SPW_UNFIT;
+    c->attempts--;
+    seen.declines++;
+    choose(c);
+}
+
+/* What the provider said, whatever core makes of it. A reply that may have crossed a change of the
+ * target's health is not held against core. */
+static void record_stated_wait(struct client *c, struct provider *p, spw_fault fault) {
+    if (!p->states_ms || c->overlapped || (fault != SPW_FAULT_KEY && fault != SPW_FAULT_TARGET))
+        return;
+    int64_t until_ms = world.now_ms + ms_min(p->states_ms, world.policy.max_stated_ms);
+    for (int key = 0; key < KEYS; key++)
+        if (key == c->sent.key || fault == SPW_FAULT_TARGET)
+            p->held_until_ms[key] = ms_max(p->held_until_ms[key], until_ms);
+    seen.holds++;
+}
+
 static void hear_result(struct client *c) {
     int target = target_at(c, c->sent.link);
     struct provider *p = &world.providers[target];
@@ -182,11 +232,10 @@ static void hear_result(struct client *c) {
     if (reason == SPW_REASON_OK || p->fails_mid_stream) spw_walk_content(&c->walk);
     spw_change change = spw_walk_report(&c->walk, reason, p->states_ms, world.now_ms);
     PROMISE(change.benched_ms <= (p->states_ms ? world.policy.max_stated_ms : 3600000));
-    for (int key = 0; key < KEYS && p->states_ms && change.benched_ms; key++) {
-        int64_t until_ms = world.now_ms + change.benched_ms;
-        bool applies = key == c->sent.key || spw_reason_fault(reason) == SPW_FAULT_TARGET;
-        if (applies && until_ms > p->held_until_ms[key]) p->held_until_ms[key] = until_ms;
-    }
+    record_stated_wait(c, p, spw_reason_fault(reason));
+    for (struct client *other = world.clients; other < world.clients + CLIENTS; other++)
+        other->overlapped |=
+            other->phase == ATTEMPTING && target_at(other, other->sent.link) == target;
     if (spw_reason_fault(reason) == SPW_FAULT_REQUEST) {
         PROMISE(change.benched_ms == 0);
         p->rejected_body = c->body;
@@ -213,6 +262,8 @@ static void step(struct client *c) {
         arrive(c);
     } else if (c->phase == CHOOSING) {
         choose(c);
+    } else if (c->phase == ATTEMPTING && world.has_misfits && dice(20) == 0) {
+        decline(c);
     } else if (c->phase == ATTEMPTING) {
         hear_result(c);
     } else {
@@ -255,7 +306,8 @@ TEST(the_promises_hold_after_every_event) {
     }
     for (uint64_t seed = 1; seed <= SEEDS; seed++) run_world(seed);
     const long counts[] = {seen.successes, seen.trips,        seen.waits, seen.hang_ups,
-                           seen.probes,    seen.last_resorts, seen.paced};
+                           seen.probes,    seen.last_resorts, seen.paced, seen.holds,
+                           seen.pauses,    seen.declines,     seen.unfit};
     for (size_t i = 0; i < COUNT_OF(counts); i++) assert_true(counts[i] > SEEDS);
 }
 
@@ -274,7 +326,7 @@ TEST(a_storm_stays_within_its_bounds) {
         }
         struct client *c = world.clients;
         bool body_changes = seed % 2;
-        c->route = c->impatient = false;
+        c->route = c->impatient = world.has_misfits = false;
         c->replays = true;
         int64_t attempts_ms[EVENTS];
         int count = 0, most = body_changes ? 36 : 8;

@@ -14,8 +14,8 @@ static void expect_sent(const struct body *body, struct fitting fitting, const c
     fitting.unsealing = seals_survey(body, fitting.dialect, NULL, NULL);
     splice_begin(&splice, body->text, NULL);
     assert_true(tailor(&splice, body, &fitting));
-    for (size_t i = 0; i < splice_piece_count(&splice); i++)
-        buffer_add(&sent, splice_pieces(&splice)[i]);
+    for (size_t i = 0; i < vector_count(&splice.pieces); i++)
+        buffer_add(&sent, splice.pieces.items[i]);
     assert_string_equal(buffer_text(&sent), quoted(expected).ptr);
     buffer_free(&sent);
     splice_free(&splice);
@@ -24,7 +24,8 @@ static void expect_sent(const struct body *body, struct fitting fitting, const c
 static struct body body_of(const char *text) {
     struct body body;
     char problem[BODY_PROBLEM_SIZE];
-    assert_true(body_read(quoted(text), &body, problem));
+    assert_true(body_read(quoted(text), &(struct asked_endpoint){.dialect = USUAL_DIALECT}, &body,
+                          problem));
     return body;
 }
 
@@ -35,10 +36,10 @@ TEST(a_tool_loop_is_translated_without_touching_its_numbers_or_escapes) {
                                "{`role`:`assistant`,`tool_calls`:[{`id`:`c`,`function`:{`name`:`f`,"
                                "`arguments`:`{\\`n\\`:12345678901234567890123}`}}]},"
                                "{`role`:`tool`,`tool_call_id`:`c`,`content`:`é`}]}");
-    assert_true(translate(&translation, &body, DIALECT_CHAT, DIALECT_MESSAGES, NULL));
-    const struct draft *draft = &translation.drafts[DIALECT_MESSAGES];
+    assert_true(translate(&translation, &body, &chat_dialect, &messages_dialect, NULL));
+    const struct draft *draft = &translation.drafts[dialect_index(&messages_dialect)];
     assert_string_equal(draft->report.dropped.text, "seed");
-    expect_sent(&draft->body, (struct fitting){.dialect = DIALECT_MESSAGES},
+    expect_sent(&draft->body, (struct fitting){.dialect = &messages_dialect},
                 "{`model`:`m`,`max_tokens`:5000000000,`messages`:[{`role`:`user`,`content`:[{`type`"
                 ":`text`,`text`:`\\ud83d\\/`}]},"
                 "{`role`:`assistant`,`content`:[{`type`:`tool_use`,`id`:`c`,`name`:`f`,`input`:{`n`"
@@ -53,12 +54,13 @@ TEST(a_translation_counts_against_the_budget_and_gives_it_all_back) {
     sprintf(text, "{\"model\":\"x\",\"input\":\"%30000s\"}", "a");
     struct body body;
     char problem[BODY_PROBLEM_SIZE];
-    assert_true(body_read(span_of(text), &body, problem));
+    assert_true(body_read(span_of(text), &(struct asked_endpoint){.dialect = USUAL_DIALECT}, &body,
+                          problem));
     for (size_t limit = 20000; limit <= 60000; limit += 40000) {
         struct budget budget;
         struct translation translation = {0};
         budget_init(&budget, limit, NULL);
-        assert_int_equal(translate(&translation, &body, DIALECT_RESPONSES, DIALECT_CHAT, &budget),
+        assert_int_equal(translate(&translation, &body, &responses_dialect, &chat_dialect, &budget),
                          limit > 30000);
         assert_int_equal(budget.used > 30000, limit > 30000);
         translation_free(&translation);
@@ -73,7 +75,7 @@ TEST(our_own_seals_are_cut_out_and_the_rest_keeps_its_bytes) {
                 "{`role`:`assistant`,`content`:[ " OURS
                 " , {`type`:`thinking`,`signature`:`s`} ," OURS "]} ]}");
     expect_sent(
-        &body, (struct fitting){.dialect = DIALECT_MESSAGES},
+        &body, (struct fitting){.dialect = &messages_dialect},
         "{`model`:`m`, "
         "`messages`:[{`role`:`assistant`,`content`:[{`type`:`thinking`,`signature`:`s`}]} ]}");
 }
@@ -86,8 +88,8 @@ TEST(rewritten_ids_do_not_depend_on_the_processor) {
 TEST(events_become_a_whole_answer_with_its_usage) {
     struct buffer out = {0};
     struct completion c;
-    completion_begin(&c, &(struct completion_options){.from = DIALECT_CHAT,
-                                                      .to = DIALECT_MESSAGES,
+    completion_begin(&c, &(struct completion_options){.from = chat_dialect.codec,
+                                                      .to = messages_dialect.codec,
                                                       .id = "1",
                                                       .model = SPAN("\"m\""),
                                                       .out = &out});

@@ -55,8 +55,7 @@ static void read_endpoint(struct import *import, const struct node *entry,
     if (url && !(p->preset && preset_at(url))) p->base_url = url;
     if (variable) p->api_key = arena_printf(import->document.arena, "${%s}", variable);
     p->api_key = or_else(import_key(import, entry, "api_key"), p->api_key);
-    if (span_is_nocase(span_of(mode), "anthropic_messages")) p->dialect = "messages";
-    if (span_is_nocase(span_of(mode), "codex_responses")) p->dialect = "responses";
+    if (dialect_of_alias(span_of(mode))) p->dialect = dialect_of_alias(span_of(mode));
     const struct node *headers = import_field(entry, "extra_headers|default_headers");
     if (headers) p->headers = headers;
     target->context_window =
@@ -109,8 +108,9 @@ static void add_target(struct import *import, const struct node *entry) {
         p->preset = preset_find(SPAN("openrouter"));
         document_warn(d, entry, "no provider is named, so this is taken to be openrouter");
     }
-    bool is_anthropic = p->preset == preset_find(SPAN("anthropic"));
-    if (is_anthropic || span_is(span_of(p->dialect), "messages"))
+    const struct preset *anthropic = preset_find(SPAN("anthropic"));
+    bool is_anthropic = p->preset == anthropic;
+    if (is_anthropic || p->dialect == anthropic->speaks[0].dialect)
         p->base_url = import_url_ending(import, p->base_url, "/v1");
     if (p->preset == preset_find(SPAN("nous")) && !p->api_key)
         document_warn(d, entry, "hermes signs in to nous with OAuth; Spillway needs NOUS_API_KEY");

@@ -9,7 +9,8 @@
 struct imported_provider {
     const char *name; /* a wish: one that is taken gets a number */
     const struct preset *preset;
-    const char *base_url, *dialect, *api_key, *api_version, *total, *first_token;
+    const struct dialect *dialect; /* NULL for the usual one */
+    const char *base_url, *api_key, *api_version, *total, *first_token;
     const struct node *headers;
 };
 

@@ -43,7 +43,7 @@ static void complete_url(struct import *import, struct imported_target *target) 
     if (!span_is(name, "azure")) return;
     if (span_in(span_of(p->api_version), "v1|preview|latest")) p->api_version = NULL;
     if (!p->base_url) p->base_url = "${AZURE_API_BASE}";
-    if (p->api_version) p->dialect = "chat";
+    if (p->api_version) p->dialect = USUAL_DIALECT;
     if (!strstr(p->base_url, "/openai/"))
         p->base_url =
             import_url_ending(import, p->base_url,
@@ -56,7 +56,7 @@ static void complete_url(struct import *import, struct imported_target *target) 
 static bool choose_provider(struct import *import, spw_span prefix,
                             struct imported_target *target) {
     struct imported_provider *p = &target->provider;
-    /* "openai/" with an api_base stands for any server of the chat dialect. */
+    /* "openai/" with an api_base stands for any server that speaks as OpenAI's does. */
     if (p->base_url && span_in(prefix, "|openai|custom_openai|openai_like|litellm_proxy") &&
         !strstr(p->base_url, "//api.openai.com"))
         return true;

@@ -75,7 +75,7 @@ static bool is_usual_key(const struct imported_provider *p) {
 static const char *settings_of(struct import *import, const struct imported_provider *p) {
     bool usual_url = p->preset && p->base_url && span_is(span_of(p->preset->base_url), p->base_url);
     const char *const lines[][2] = {{"base_url", usual_url ? NULL : p->base_url},
-                                    {"dialect", p->dialect},
+                                    {"dialect", p->dialect ? p->dialect->name : NULL},
                                     {"api_key", is_usual_key(p) ? NULL : p->api_key},
                                     {"api_version", p->api_version}};
     struct buffer out = {0};

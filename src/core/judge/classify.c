@@ -2,8 +2,7 @@
 
 #include "core/duration.h"
 #include "core/judge/evidence.h"
-#include "core/judge/signal.h"
-#include "core/judge/sse.h"
+#include "core/judge/stream.h"
 #include "core/judge/wait.h"
 #include "core/utf8.h"
 
@@ -54,26 +53,42 @@ static bool is_event_stream(spw_span body) {
 }
 
 static void classify_stream(const spw_reply *reply, spw_span rest, spw_judgement *out) {
-    spw_progress progress = {0};
+    spw_stream stream = {0};
     spw_sse_scanner scanner = {0};
-    while (rest.len) {
+    spw_event_verdict verdict = {.kind = SPW_EVENT_TAKEN};
+    spw_sse_event event;
+    char joined[8192];
+    while (rest.len && verdict.kind == SPW_EVENT_TAKEN && !stream.has_last) {
         size_t length = spw_sse_frame(&scanner, rest);
         spw_span frame = length ? span_first(rest, length) : rest;
         rest = span_after(rest, frame.len);
-        spw_sse_event event = spw_sse_parse(frame);
-        char joined[8192];
+        event = spw_sse_parse(frame);
         if (event.folded) event.data = spw_sse_join(frame, joined, sizeof joined);
-        spw_signal signal = spw_signal_of_event(event.name, event.data);
-        if (signal.error) {
-            classify_part(reply, event.data, out);
-            return;
-        }
-        spw_progress_add(&progress, &signal);
+        /* One that is too long to join cannot be judged. */
+        if (event.folded && event.data.len == sizeof joined) continue;
+        verdict = spw_stream_take(&stream, event, !length);
     }
-    if (!is_success(reply->status))
+    if (verdict.kind == SPW_EVENT_ERROR)
+        classify_part(reply, event.data, out);
+    else if (!is_success(reply->status))
         spw_classify_failure(reply, out);
-    else if (!spw_progress_finished(&progress))
-        bad_response(out, "the stream ended without a finish");
+    else if (!spw_stream_is_whole(&stream))
+        bad_response(out, verdict.problem ? verdict.problem : SPW_UNFINISHED);
+}
+
+static void classify_answer(const spw_reply *reply, const spw_signal *signal, spw_judgement *out) {
+    spw_span body = span_trim((spw_span){reply->body, reply->body_len});
+    if (!body.len)
+        bad_response(out, "the reply is empty");
+    else if (signal->error)
+        spw_classify_failure(reply, out);
+    else if (signal->hollow)
+        bad_response(out, "the reply holds no answer");
+    else if (signal->unreadable && span_starts(body, "{"))
+        /* Its words may be a model's, so they are no evidence. */
+        bad_response(out, "the reply is malformed or cut-off JSON");
+    else if (signal->unreadable)
+        bad_response(out, "the reply is not JSON");
 }
 
 void spw_classify(const spw_reply *reply, spw_judgement *out) {
@@ -83,18 +98,8 @@ void spw_classify(const spw_reply *reply, spw_judgement *out) {
         classify_stream(reply, body, out);
     } else if (!is_success(reply->status)) {
         spw_classify_failure(reply, out);
-    } else if (!span_trim(body).len) {
-        bad_response(out, "the reply is empty");
     } else {
         spw_signal signal = spw_signal_of_answer(body);
-        if (signal.error)
-            spw_classify_failure(reply, out);
-        else if (signal.hollow)
-            bad_response(out, "the reply holds no answer");
-        else if (signal.unreadable && span_starts(span_trim(body), "{"))
-            /* Its words may be a model's, so they are no evidence. */
-            bad_response(out, "the reply is malformed or cut-off JSON");
-        else if (signal.unreadable)
-            bad_response(out, "the reply is not JSON");
+        classify_answer(reply, &signal, out);
     }
 }

@@ -1,4 +1,4 @@
-/* The half of the classifier that the gateway shares, which reads streams by itself. */
+/* The half of the classifier that the gateway shares, which meets a stream an event at a time. */
 #ifndef SPILLWAY_CORE_JUDGE_CLASSIFY_H
 #define SPILLWAY_CORE_JUDGE_CLASSIFY_H
 

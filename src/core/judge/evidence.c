@@ -107,7 +107,9 @@ static void add_member(spw_evidence *e, spw_span name, spw_span value, struct de
     bool nested = json_is_object(value) || json_is_array(value);
     if (span_in(name, MESSAGE_KEYS)) {
         /* What a router wraps says more than the router's own "Provider returned error". */
-        int rank = span_is(name, "raw") ? 4 : span_is(name, "error") ? 2 : 3;
+        int rank = 3;
+        if (span_is(name, "raw")) rank = 4;
+        if (span_is(name, "error")) rank = 2;
         add_value(e, value, depth, rank + 3 * depth.wrappers);
     } else if (nested) {
         if (span_in(name, NESTING_KEYS)) add_value(e, value, depth, 0);

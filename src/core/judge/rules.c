@@ -68,13 +68,12 @@ static int status_class(int status) {
     case 407:
     case 421:
     case 426: return MISROUTED;
-    default:
-        return status < 100        ? NO_REPLY
-               : status >= 500     ? S500
-               : status >= 400     ? S400
-               : status / 100 == 2 ? IN_200
-                                   : MISROUTED;
+    default: break;
     }
+    if (status < 100) return NO_REPLY;
+    if (status >= 500) return S500;
+    if (status >= 400) return S400;
+    return status / 100 == 2 ? IN_200 : MISROUTED;
 }
 
 /* Whether `phrase` starts in `words` at an offset from `from` to `to`. */

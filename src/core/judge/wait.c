@@ -112,9 +112,9 @@ int64_t spw_wait_of_prose(spw_span text, int64_t unix_ms) {
     for (size_t i = 0; i < text.len; i++) {
         if (i > 0 && (is_alnum(text.ptr[i - 1]) || text.ptr[i - 1] == '-')) continue;
         spw_span rest = span_after(text, i);
-        int64_t ms = is_digit(*rest.ptr)    ? wait_before_cue(rest)
-                     : is_letter(*rest.ptr) ? wait_after_cue(rest, unix_ms)
-                                            : 0;
+        int64_t ms = 0;
+        if (is_digit(*rest.ptr)) ms = wait_before_cue(rest);
+        if (is_letter(*rest.ptr)) ms = wait_after_cue(rest, unix_ms);
         if (ms) return ms;
     }
     return 0;

@@ -2,10 +2,23 @@
 #ifndef SPILLWAY_CORE_POLICY_POLICY_H
 #define SPILLWAY_CORE_POLICY_POLICY_H
 
-#include <spillway/walk.h>
+#include <spillway/turn.h>
 
 #define SPW_GUARD_DEFAULTS                                                                         \
     { .throttle_ms = 2000, .window_ms = 60000, .limit = 5 }
+
+struct spw_memory {
+    spw_callers callers;
+};
+
+/* The engine works on turns alone. A bare walk is a turn that has nothing but `walk`. */
+struct spw_turn {
+    spw_walk *walk;
+};
+
+/* Fills `*turn->walk`. Nonzero as for spw_walk_begin. */
+int spw_turn_start(spw_turn *turn, const spw_route *route, const spw_request *request,
+                   int64_t now_ms);
 
 spw_verdict spw_guard_peek(const spw_guard *guard, int64_t now_ms);
 /* Takes activations in any order, because requests end in any order. */

@@ -1,10 +1,13 @@
 /* What some providers demand of Chat's messages. */
-#include "dialect/edit/tailor.h"
+#include "dialect/chat/chat.h"
 #include "dialect/neutral/names.h"
 
 /* What Gemini takes in place of a signature, for a call that another model made. */
 #define FOREIGN_SIGNATURE                                                                          \
     "\"extra_content\":{\"google\":{\"thought_signature\":\"skip_thought_signature_validator\"}}"
+#define MESSAGE_QUIRKS                                                                             \
+    (QUIRK_NO_DEVELOPER_ROLE | QUIRK_SHORT_CALL_IDS | QUIRK_NINE_CHAR_CALL_IDS |                   \
+     QUIRK_THOUGHT_SIGNATURES | QUIRK_REASONING_CONTENT | QUIRK_PLAIN_MESSAGES)
 #define STANDARD_KEYS "role|content|name|tool_calls|tool_call_id|id|type|function|custom"
 
 static bool is_nine_alphanumerics(spw_span id) {
@@ -31,7 +34,7 @@ static bool keep_member(struct splice_walk *walk, spw_span key, spw_span value,
                 (quirks & QUIRK_REASONING_CONTENT &&
                  span_in(json_inner(key), "reasoning_content|reasoning")) ||
                 (quirks & QUIRK_THOUGHT_SIGNATURES && spw_json_is(key, "extra_content"));
-    (kept ? splice_keep : splice_remove)(walk, span_between(key.ptr, span_end(value)));
+    splice_keep_if(walk, span_between(key.ptr, span_end(value)), kept);
     if (!kept && spw_json_filled(value)) dropped_add(fitting->dropped, json_inner(key));
     return kept;
 }
@@ -77,10 +80,11 @@ static void tailor_message(struct splice *splice, spw_json_cursor *members,
         buffer_puts(splice_append(&walk), "\"reasoning_content\":\"\"");
 }
 
-void tailor_chat_messages(struct splice *splice, spw_span messages, const struct fitting *fitting) {
-    spw_json_cursor list = spw_json_open(messages), members;
-    while (spw_json_enter(&list, &members) && members.closer == '}') {
+void chat_edit_conversation(struct splice *splice, spw_span list, const struct fitting *fitting) {
+    if (!(fitting->tailoring.quirks & MESSAGE_QUIRKS)) return;
+    spw_json_cursor messages = spw_json_open(list), members;
+    while (spw_json_enter(&messages, &members) && members.closer == '}') {
         tailor_message(splice, &members, fitting);
-        spw_json_leave(&list, &members);
+        spw_json_leave(&messages, &members);
     }
 }

@@ -1,4 +1,4 @@
-#include "dialect/codec.h"
+#include "dialect/chat/chat.h"
 
 /* Mistral sends a list of parts, with thinking as a list inside one. */
 static void read_content(struct completion *c, enum part_kind kind, spw_span content) {

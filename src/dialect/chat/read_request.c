@@ -1,4 +1,4 @@
-#include "dialect/codec.h"
+#include "dialect/chat/chat.h"
 #include "dialect/neutral/reader.h"
 
 static void read_image(const struct list_reader *at, struct part part, spw_span image) {
@@ -47,15 +47,16 @@ static void read_calls(const struct list_reader *message, spw_span list) {
                     {"name", &name, STRING | REQUIRED}, {"parsed_arguments", NULL, ANY},
                     {custom.ptr ? "input" : "arguments", &arguments,
                      custom.ptr ? STRING : STRING | OBJECT});
-        bool is_object = json_is_object(arguments);
-        prompt_add(calls.prompt,
-                   (struct part){.kind = PART_CALL,
-                                 .form = is_object    ? ARGUMENTS_OBJECT
-                                         : custom.ptr ? ARGUMENTS_CUSTOM
-                                                      : ARGUMENTS_TEXT,
-                                 .text = is_object ? arguments : json_inner(arguments),
-                                 .id = json_inner(id),
-                                 .name = json_inner(name)});
+        struct part call = {.kind = PART_CALL,
+                            .form = custom.ptr ? ARGUMENTS_CUSTOM : ARGUMENTS_TEXT,
+                            .text = json_inner(arguments),
+                            .id = json_inner(id),
+                            .name = json_inner(name)};
+        if (json_is_object(arguments)) {
+            call.form = ARGUMENTS_OBJECT;
+            call.text = arguments;
+        }
+        prompt_add(calls.prompt, call);
     }
 }
 
@@ -158,7 +159,6 @@ void chat_read_request(struct prompt *prompt, const struct body *body) {
     prompt->max_tokens = span_or(prompt->max_tokens, old_limit);
     prompt->effort = effort_named(json_inner(effort));
     prompt->one_call_at_a_time = json_is_false(parallel);
-    prompt->wants_usage = json_is_true(spw_json_get(options, "include_usage"));
     read_messages(&root, messages);
     read_tools(&root, tools);
     read_choice(&root, choice);

@@ -1,4 +1,4 @@
-#include "dialect/codec.h"
+#include "dialect/chat/chat.h"
 #include "dialect/neutral/writer.h"
 
 static const char *const finish_reasons[] = {"stop", "tool_calls", "length", "content_filter"};

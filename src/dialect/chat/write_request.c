@@ -1,4 +1,4 @@
-#include "dialect/codec.h"
+#include "dialect/chat/chat.h"
 #include "dialect/neutral/writer.h"
 
 static void put_assistant(struct buffer *out, struct parts turn) {
@@ -113,7 +113,7 @@ size_t chat_write_request(struct buffer *out, struct prompt *prompt) {
         put_schema_members(out, &prompt->format);
         buffer_puts(out, "}}");
     }
-    if (prompt->tools.len) put_tools(out, prompt);
+    if (vector_count(&prompt->tools)) put_tools(out, prompt);
 
     json_key(out, "messages");
     size_t start = out->len;

@@ -5,12 +5,12 @@
 void dropped_add(struct dropped *dropped, spw_span name) {
     char clean[LONGEST_NAME];
     name = span_first(name, sizeof clean);
-    for (size_t i = 0; i < name.len; i++)
-        clean[i] =
-            (char)(is_alnum(name.ptr[i]) || name.ptr[i] == '.' || name.ptr[i] == '-' ? name.ptr[i]
-                                                                                     : '_');
-    bool is_full = dropped->len + LONGEST_NAME + 8 > sizeof dropped->text;
-    name = is_full ? SPAN("...") : name.len ? (spw_span){clean, name.len} : SPAN("_");
+    for (size_t i = 0; i < name.len; i++) {
+        clean[i] = name.ptr[i];
+        if (!is_alnum(clean[i]) && clean[i] != '.' && clean[i] != '-') clean[i] = '_';
+    }
+    name = name.len ? (spw_span){clean, name.len} : SPAN("_");
+    if (dropped->len + LONGEST_NAME + 8 > sizeof dropped->text) name = SPAN("...");
     for (spw_span rest = {dropped->text, dropped->len}; rest.len;)
         if (span_equal(span_trim(span_cut(&rest, ',')), name)) return;
     if (dropped->len) {

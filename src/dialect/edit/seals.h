@@ -7,7 +7,6 @@
 #ifndef SPILLWAY_DIALECT_EDIT_SEALS_H
 #define SPILLWAY_DIALECT_EDIT_SEALS_H
 
-#include "base/wire.h"
 #include "dialect/body.h"
 #include "dialect/edit/splice.h"
 
@@ -25,7 +24,7 @@ static inline spw_span seal_open(spw_span seal, char kind) {
     return seal.len && seal.ptr[0] == kind ? span_after(seal, 1) : NO_SPAN;
 }
 
-/* Which reasoning to take out of a Messages or Responses request. All zeros is none. */
+/* Which reasoning to take out of a request. All zeros is none. */
 struct unsealing {
     bool any;
     /* The last block or item that the target refuses. All before it go too, since a seal may cover
@@ -35,11 +34,19 @@ struct unsealing {
 };
 
 /* `is_refused` is asked of each block or item that has no mark. NULL stands for "none is". */
-struct unsealing seals_survey(const struct body *body, enum dialect dialect,
+struct unsealing seals_survey(const struct body *body, const struct dialect *dialect,
                               bool (*is_refused)(void *context, spw_span block), void *context);
-/* `list` is the request's `messages` or `input`. */
-void seals_remove(struct splice *splice, spw_span list, enum dialect dialect,
-                  const struct unsealing *unsealing);
+
+/* For the dialects, which know where in a request the lists of blocks are. */
+struct seal_survey {
+    struct unsealing found;
+    bool (*is_refused)(void *context, spw_span block);
+    void *context;
+    const char *last_kept; /* the latest sealed block, unless it goes */
+};
+void seals_survey_blocks(struct seal_survey *survey, spw_span list);
+bool seal_must_go(spw_span block, const struct unsealing *unsealing);
+
 /* Whether a provider's message says that it refuses a seal. */
 bool seals_are_blamed(spw_span message);
 

@@ -1,14 +1,18 @@
 #include "dialect/edit/splice.h"
 
+#include <assert.h>
+
 void splice_begin(struct splice *splice, spw_span source, struct budget *budget) {
-    *splice = (struct splice){source, source.ptr, {.budget = budget}, {.budget = budget}, 0};
+    *splice =
+        (struct splice){source, source.ptr, .pieces.bytes.budget = budget, .added.budget = budget};
 }
 
 static void add_piece(struct splice *splice, spw_span piece) {
-    if (piece.len) buffer_add(&splice->pieces, (spw_span){(const char *)&piece, sizeof piece});
+    if (piece.len) vector_push(&splice->pieces, piece);
 }
 
 struct buffer *splice_replace(struct splice *splice, spw_span old) {
+    assert(old.ptr >= splice->kept_from && span_end(old) <= span_end(splice->source));
     add_piece(splice, (spw_span){NULL, splice->added.len - splice->added_listed});
     splice->added_listed = splice->added.len;
     add_piece(splice, span_between(splice->kept_from, old.ptr));
@@ -18,10 +22,10 @@ struct buffer *splice_replace(struct splice *splice, spw_span old) {
 
 bool splice_end(struct splice *splice) {
     splice_replace(splice, (spw_span){span_end(splice->source), 0});
-    if (splice->pieces.failed || splice->added.failed) return false;
-    spw_span *pieces = (void *)splice->pieces.data;
+    if (splice->pieces.bytes.failed || splice->added.failed) return false;
+    spw_span *pieces = splice->pieces.items;
     const char *added = splice->added.data;
-    for (size_t i = 0; i < splice_piece_count(splice); i++) {
+    for (size_t i = 0; i < vector_count(&splice->pieces); i++) {
         if (pieces[i].ptr) continue;
         pieces[i].ptr = added;
         added += pieces[i].len;
@@ -30,7 +34,7 @@ bool splice_end(struct splice *splice) {
 }
 
 void splice_free(struct splice *splice) {
-    buffer_free(&splice->pieces);
+    vector_free(&splice->pieces);
     buffer_free(&splice->added);
 }
 

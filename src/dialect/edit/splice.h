@@ -2,12 +2,12 @@
 #ifndef SPILLWAY_DIALECT_EDIT_SPLICE_H
 #define SPILLWAY_DIALECT_EDIT_SPLICE_H
 
-#include "base/buffer.h"
+#include "base/vector.h"
 
 struct splice {
     spw_span source;
-    const char *kept_from; /* the source before this is dealt with */
-    struct buffer pieces;  /* spw_span[]; until the end, one with no `ptr` is the next of `added` */
+    const char *kept_from;   /* the source before this is dealt with */
+    VECTOR(spw_span) pieces; /* until the end, one with no `ptr` is the next of `added` */
     struct buffer added;
     size_t added_listed;
 };
@@ -27,18 +27,17 @@ struct buffer *splice_replace(struct splice *splice, spw_span old);
 bool splice_end(struct splice *splice);
 void splice_free(struct splice *splice);
 
-static inline const spw_span *splice_pieces(const struct splice *s) {
-    return (const void *)s->pieces.data;
-}
-static inline size_t splice_piece_count(const struct splice *s) {
-    return s->pieces.len / sizeof(spw_span);
-}
-
 struct splice_walk splice_enter(struct splice *splice, spw_span container);
 /* Each entry is either kept, before any edit inside it, or removed. A member runs from its key to
  * the end of its value. */
 void splice_keep(struct splice_walk *walk, spw_span entry);
 void splice_remove(struct splice_walk *walk, spw_span entry);
+static inline void splice_keep_if(struct splice_walk *walk, spw_span entry, bool kept) {
+    if (kept)
+        splice_keep(walk, entry);
+    else
+        splice_remove(walk, entry);
+}
 /* After the last entry: write one more into the buffer that this returns. */
 struct buffer *splice_append(struct splice_walk *walk);
 

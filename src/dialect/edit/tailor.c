@@ -19,7 +19,6 @@ static bool is_changed(const struct job *job, spw_span key) {
 
 /* The key that this provider knows the output limit by, if `key` is the other one. */
 static spw_span renamed(const struct job *job, spw_span key) {
-    if (job->fitting->dialect != DIALECT_CHAT) return NO_SPAN;
     if (job->quirks & QUIRK_MAX_COMPLETION_TOKENS && spw_json_is(key, "max_tokens"))
         return SPAN("\"max_completion_tokens\"");
     if (job->quirks & QUIRK_MAX_TOKENS && spw_json_is(key, "max_completion_tokens"))
@@ -30,9 +29,15 @@ static spw_span renamed(const struct job *job, spw_span key) {
 static bool is_refused(const struct job *job, spw_span key) {
     return (job->quirks & QUIRK_NO_SAMPLING &&
             span_in(json_inner(key), "temperature|top_p|top_k")) ||
-           (job->quirks & QUIRK_NO_STORE && job->fitting->dialect == DIALECT_CHAT &&
-            spw_json_is(key, "store")) ||
+           (job->quirks & QUIRK_NO_STORE && spw_json_is(key, "store")) ||
            (job->fitting->unsealing.stops_thinking && !job->effort && spw_json_is(key, "thinking"));
+}
+
+/* A dialect may carry these in its path. */
+static bool is_elsewhere(const struct job *job, spw_span key) {
+    const struct dialect *dialect = job->fitting->dialect;
+    return (!dialect->model_in_body && spw_json_is(key, "model")) ||
+           (!dialect->stream_in_body && spw_json_is(key, "stream"));
 }
 
 static void add_effort(struct job *job, spw_span config) {
@@ -43,18 +48,11 @@ static void add_effort(struct job *job, spw_span config) {
 
 static void tailor_value(struct job *job, spw_span key, spw_span value) {
     const struct fitting *fitting = job->fitting;
-    bool is_conversation =
-        json_is_array(value) &&
-        spw_json_is(key, fitting->dialect == DIALECT_RESPONSES ? "input" : "messages");
+    const struct editing *editing = &fitting->dialect->editing;
     if (value.ptr == job->body->model.ptr) {
         buffer_add(splice_replace(job->splice, value), fitting->tailoring.model);
-    } else if (is_conversation && fitting->unsealing.any) {
-        seals_remove(job->splice, value, fitting->dialect, &fitting->unsealing);
-        DROP(fitting->dropped,
-             fitting->dialect == DIALECT_MESSAGES ? "thinking_blocks" : "reasoning_items");
-    } else if (is_conversation && fitting->dialect == DIALECT_CHAT &&
-               job->quirks & MESSAGE_QUIRKS) {
-        tailor_chat_messages(job->splice, value, fitting);
+    } else if (json_is_array(value) && spw_json_is(key, editing->conversation)) {
+        editing->edit_conversation(job->splice, value, fitting);
     } else if (job->effort && spw_json_is(key, "thinking")) {
         buffer_puts(splice_replace(job->splice, value),
                     "{\"type\":\"adaptive\",\"display\":\"summarized\"}");
@@ -86,7 +84,7 @@ static void tailor_members(struct job *job) {
         spw_span member = span_between(key.ptr, span_end(value)), new_key = renamed(job, key);
         bool refused = is_refused(job, key);
         if (refused) dropped_add(job->fitting->dropped, json_inner(key));
-        if (refused || is_changed(job, key) ||
+        if (refused || is_changed(job, key) || is_elsewhere(job, key) ||
             (new_key.ptr && (has_both_limits || is_changed(job, new_key)))) {
             splice_remove(&walk, member);
             continue;
@@ -99,16 +97,21 @@ static void tailor_members(struct job *job) {
     if (job->effort && !has_output_config)
         buffer_printf(splice_append(&walk), "\"output_config\":{\"effort\":\"%s\"}",
                       effort_name(job->effort));
+    const char *added = job->fitting->dialect->added_members;
+    if (added) buffer_puts(splice_append(&walk), added);
     append_changes(job, &walk);
 }
 
 bool tailor(struct splice *splice, const struct body *body, const struct fitting *fitting) {
-    struct job job = {splice, body, fitting, fitting->tailoring.quirks, EFFORT_UNSAID};
-    if (job.quirks & QUIRK_ADAPTIVE_THINKING && fitting->dialect == DIALECT_MESSAGES) {
+    const struct dialect *dialect = fitting->dialect;
+    unsigned quirks = fitting->tailoring.quirks & dialect->editing.quirks;
+    struct job job = {splice, body, fitting, quirks, EFFORT_UNSAID};
+    if (quirks & QUIRK_ADAPTIVE_THINKING) {
         spw_span budget = spw_json_get(body_field(body, "thinking"), "budget_tokens");
         if (budget.ptr) job.effort = effort_of_budget(spw_json_integer(budget, 0));
     }
-    if (job.quirks || fitting->tailoring.change_count || fitting->unsealing.any)
+    bool is_usual = dialect->model_in_body && dialect->stream_in_body && !dialect->added_members;
+    if (quirks || fitting->tailoring.change_count || fitting->unsealing.any || !is_usual)
         tailor_members(&job);
     else
         buffer_add(splice_replace(splice, body->model), fitting->tailoring.model);

@@ -4,22 +4,17 @@
 #define SPILLWAY_DIALECT_EDIT_TAILOR_H
 
 #include "dialect/edit/dropped.h"
+#include "dialect/edit/quirks.h"
 #include "dialect/edit/seals.h"
 
 struct fitting {
     struct tailoring tailoring;
-    enum dialect dialect;
+    const struct dialect *dialect;
     struct unsealing unsealing;
     struct dropped *dropped; /* gains what quirks and unsealing leave out */
 };
 
 /* `splice` has just begun on the body's text. False if there was no memory. */
 bool tailor(struct splice *splice, const struct body *body, const struct fitting *fitting);
-
-/* The quirks that reach inside Chat's `messages`. */
-void tailor_chat_messages(struct splice *splice, spw_span messages, const struct fitting *fitting);
-#define MESSAGE_QUIRKS                                                                             \
-    (QUIRK_NO_DEVELOPER_ROLE | QUIRK_SHORT_CALL_IDS | QUIRK_NINE_CHAR_CALL_IDS |                   \
-     QUIRK_THOUGHT_SIGNATURES | QUIRK_REASONING_CONTENT | QUIRK_PLAIN_MESSAGES)
 
 #endif

@@ -1,5 +1,5 @@
-#include "dialect/codec.h"
 #include "dialect/edit/seals.h"
+#include "dialect/messages/messages.h"
 #include "dialect/neutral/reader.h"
 
 static void read_blocks(const struct list_reader *at, const char *name, struct part place,

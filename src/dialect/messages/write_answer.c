@@ -1,4 +1,4 @@
-#include "dialect/codec.h"
+#include "dialect/messages/messages.h"
 #include "dialect/neutral/writer.h"
 
 static struct buffer *begin_block_event(struct completion *c, const char *type) {

@@ -1,5 +1,5 @@
-#include "dialect/codec.h"
 #include "dialect/edit/seals.h"
+#include "dialect/messages/messages.h"
 #include "dialect/neutral/writer.h"
 
 /* The field is required, and current Claude models all allow this. */
@@ -175,7 +175,7 @@ size_t messages_write_request(struct buffer *out, struct prompt *prompt) {
         json_put_raw(out, "schema", prompt->format.schema);
         buffer_puts(out, "}}");
     }
-    if (prompt->tools.len) put_tools(out, prompt);
+    if (vector_count(&prompt->tools)) put_tools(out, prompt);
     struct parts rest = prompt_parts(prompt), opening = parts_take_opening(&rest);
     /* There must be a message, so system text on its own becomes one. */
     if (rest.first == rest.end) rest.first = opening.end = opening.first;

@@ -1,6 +1,5 @@
 #include "dialect/neutral/completion.h"
 
-#include "dialect/codec.h"
 #include "dialect/edit/seals.h"
 #include "dialect/neutral/names.h"
 #include "dialect/neutral/writer.h"
@@ -26,14 +25,9 @@ static void free_block(struct completion *c, struct block *block) {
     buffer_free(&block->seal);
 }
 
-static struct block *waiting_blocks(const struct completion *c, size_t *count) {
-    *count = c->waiting.len / sizeof(struct block);
-    return (void *)c->waiting.data;
-}
-
 void completion_begin(struct completion *c, const struct completion_options *options) {
-    *c = (struct completion){.options = *options, .writer = codec_of(options->to)->answer_writer};
-    c->waiting.budget = budget_of(c);
+    *c = (struct completion){.options = *options, .writer = options->to->answer_writer};
+    c->waiting.bytes.budget = budget_of(c);
     for (size_t i = 0; i < COUNT_OF(c->kept); i++) c->kept[i].budget = budget_of(c);
 }
 
@@ -86,28 +80,27 @@ static bool has_whole_arguments(struct completion *c, const struct block *call) 
 /* Providers may interleave the arguments of parallel calls, but clients take one block at a time.
  * So while a call is unfinished, later blocks wait for the end. NULL if there is no room. */
 static struct block *add_block(struct completion *c, struct block block) {
-    bool is_busy = c->waiting.len ||
+    bool is_busy = vector_count(&c->waiting) ||
                    (c->is_open && c->block.kind == PART_CALL && !has_whole_arguments(c, &c->block));
     if (!is_busy && (block.kind != PART_CALL || block.name.len)) {
         open_block(c, block);
         return &c->block;
     }
-    size_t count;
-    if (c->waiting.len == MAX_WAITING * sizeof block)
-        c->problem = "too many tool calls are unfinished at once";
-    if (c->problem || !buffer_reserve(&c->waiting, sizeof block)) {
+    size_t place = vector_count(&c->waiting);
+    if (place == MAX_WAITING) c->problem = "too many tool calls are unfinished at once";
+    if (c->problem || !vector_reserve(&c->waiting, 1)) {
         free_block(c, &block);
         return NULL;
     }
-    buffer_add(&c->waiting, (spw_span){(const char *)&block, sizeof block});
-    struct block *waiting = waiting_blocks(c, &count);
-    return &waiting[count - 1];
+    vector_push(&c->waiting, block);
+    return &c->waiting.items[place];
 }
 
 static struct block *block_of_kind(struct completion *c, enum part_kind kind) {
-    size_t count;
-    struct block *waiting = waiting_blocks(c, &count);
-    struct block *latest = count ? &waiting[count - 1] : c->is_open ? &c->block : NULL;
+    size_t count = vector_count(&c->waiting);
+    struct block *waiting = c->waiting.items;
+    struct block *latest = c->is_open ? &c->block : NULL;
+    if (count) latest = &waiting[count - 1];
     return latest && latest->kind == kind ? latest : add_block(c, new_block(c, kind, -1));
 }
 
@@ -129,8 +122,8 @@ void completion_seal(struct completion *c, char seal_kind, spw_span text) {
 }
 
 static struct block *find_call(struct completion *c, int64_t key) {
-    size_t count;
-    struct block *waiting = waiting_blocks(c, &count);
+    size_t count = vector_count(&c->waiting);
+    struct block *waiting = c->waiting.items;
     while (count--)
         if (waiting[count].kind == PART_CALL && waiting[count].key == key) return &waiting[count];
     return c->is_open && c->block.kind == PART_CALL && c->block.key == key ? &c->block : NULL;
@@ -172,16 +165,16 @@ void completion_close(struct completion *c, int64_t key) {
 }
 
 void completion_read_whole(struct completion *c, spw_span answer) {
-    codec_of(c->options.from)->answer_reader->read_whole(c, span_without_bom(answer));
+    c->options.from->answer_reader->read_whole(c, span_without_bom(answer));
 }
 
 void completion_read_event(struct completion *c, spw_span name, spw_span data) {
-    codec_of(c->options.from)->answer_reader->read_event(c, name, data);
+    c->options.from->answer_reader->read_event(c, name, data);
 }
 
 void completion_end(struct completion *c, const struct usage *usage) {
-    size_t count;
-    struct block *waiting = waiting_blocks(c, &count);
+    size_t count = vector_count(&c->waiting);
+    struct block *waiting = c->waiting.items;
     for (size_t i = 0; i < count; i++) {
         if (waiting[i].kind == PART_CALL && !waiting[i].name.len)
             c->problem = "a tool call has no name";
@@ -190,7 +183,7 @@ void completion_end(struct completion *c, const struct usage *usage) {
         else
             open_block(c, waiting[i]);
     }
-    c->waiting.len = 0;
+    c->waiting.bytes.len = 0;
     if (c->problem) return;
     close_block(c);
     begin_stream(c);
@@ -201,9 +194,9 @@ void completion_end(struct completion *c, const struct usage *usage) {
 }
 
 size_t completion_held(const struct completion *c) {
-    size_t count, held = c->block.text.len + c->block.seal.len;
-    bool failed = c->out_of_memory || c->waiting.failed || block_failed(&c->block);
-    const struct block *waiting = waiting_blocks(c, &count);
+    size_t count = vector_count(&c->waiting), held = c->block.text.len + c->block.seal.len;
+    bool failed = c->out_of_memory || c->waiting.bytes.failed || block_failed(&c->block);
+    const struct block *waiting = c->waiting.items;
     for (size_t i = 0; i < count; i++) {
         held += waiting[i].text.len + waiting[i].seal.len;
         failed |= block_failed(&waiting[i]);
@@ -216,12 +209,12 @@ size_t completion_held(const struct completion *c) {
 }
 
 void completion_free(struct completion *c) {
-    size_t count;
-    struct block *waiting = waiting_blocks(c, &count);
+    size_t count = vector_count(&c->waiting);
+    struct block *waiting = c->waiting.items;
     for (size_t i = 0; i < count; i++) free_block(c, &waiting[i]);
     for (size_t i = 0; i < COUNT_OF(c->kept); i++) buffer_free(&c->kept[i]);
     free_block(c, &c->block);
-    buffer_free(&c->waiting);
+    vector_free(&c->waiting);
 }
 
 void completion_put_call_id(const struct completion *c, struct buffer *out, const char *key) {

@@ -17,7 +17,7 @@ struct block {
 };
 
 struct completion_options {
-    enum dialect from, to;
+    const struct codec *from, *to;
     bool streamed, wants_usage;
     const char *id; /* unique to the request; letters and digits */
     spw_span model; /* JSON */
@@ -36,10 +36,10 @@ struct completion {
 
     struct block block; /* the current one */
     bool began, is_open;
-    struct tool tool;            /* the client's own, if the block is a call */
-    size_t written;              /* how much of the block's text the writer has had */
-    int block_count, call_count; /* before the current one */
-    struct buffer waiting;       /* struct block[]: what came while a call was unfinished */
+    struct tool tool;             /* the client's own, if the block is a call */
+    size_t written;               /* how much of the block's text the writer has had */
+    int block_count, call_count;  /* before the current one */
+    VECTOR(struct block) waiting; /* what came while a call was unfinished */
 
     uint64_t streamed_items; /* the reader's own */
     int64_t sequence;        /* these two are the writer's own */

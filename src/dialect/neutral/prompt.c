@@ -24,7 +24,7 @@ void prompt_add(struct prompt *prompt, struct part part) {
     if (part_is_media(&part) || part.kind == PART_RESULT) part.role = ROLE_USER;
     if (part.kind == PART_CALL || part.kind == PART_REASONING) part.role = ROLE_ASSISTANT;
     if (part.is_error) DROP(&prompt->report->dropped, "is_error");
-    buffer_add(&prompt->parts, (spw_span){(const char *)&part, sizeof part});
+    vector_push(&prompt->parts, part);
 }
 
 void prompt_add_text(struct prompt *prompt, struct part place, spw_span text) {
@@ -47,14 +47,15 @@ void prompt_add_url(struct prompt *prompt, struct part part, spw_span url) {
 }
 
 void prompt_add_tool(struct prompt *prompt, struct tool tool) {
-    EACH_TOOL (known, prompt) {
+    size_t count = vector_count(&prompt->tools);
+    for (size_t i = 0; i < count; i++) {
+        struct tool *known = &prompt->tools.items[i];
         if (!span_equal(known->name, tool.name) || !span_equal(known->scope, tool.scope)) continue;
-        *(struct tool *)known = tool;
+        *known = tool;
         return;
     }
-    if (prompt->tools.len == MAX_TOOLS * sizeof tool)
-        prompt_refuse(prompt, "over %d tools", MAX_TOOLS);
-    buffer_add(&prompt->tools, (spw_span){(const char *)&tool, sizeof tool});
+    if (count == MAX_TOOLS) prompt_refuse(prompt, "over %d tools", MAX_TOOLS);
+    vector_push(&prompt->tools, tool);
 }
 
 void prompt_add_foreign_tool(struct prompt *prompt, spw_span type) {
@@ -69,11 +70,11 @@ void prompt_add_foreign_tool(struct prompt *prompt, spw_span type) {
 
 /* Some providers number their calls afresh in every turn, and others refuse a repeated id. */
 static void number_repeats(struct prompt *prompt) {
-    struct part *parts = (void *)prompt->parts.data;
-    size_t count = prompt->parts.len / sizeof *parts, slots = 2 * count + 1;
-    struct buffer table = {.budget = prompt->parts.budget};
-    prompt->parts.failed |= !buffer_reserve(&table, slots * sizeof(uint32_t));
-    uint32_t *latest = (void *)table.data; /* one more than a call's place, by the hash of its id */
+    struct part *parts = prompt->parts.items;
+    size_t count = vector_count(&prompt->parts), slots = 2 * count + 1;
+    VECTOR(uint32_t) table = {.bytes.budget = prompt->parts.bytes.budget};
+    prompt->parts.bytes.failed |= !vector_reserve(&table, slots);
+    uint32_t *latest = table.items; /* one more than a call's place, by the hash of its id */
     if (latest) memset(latest, 0, slots * sizeof *latest);
     for (size_t i = 0; latest && i < count; i++) {
         struct part *part = &parts[i];
@@ -88,7 +89,7 @@ static void number_repeats(struct prompt *prompt) {
         }
         if (part->kind == PART_CALL) latest[slot] = (uint32_t)i + 1;
     }
-    buffer_free(&table);
+    vector_free(&table);
 }
 
 const struct tool *prompt_chosen_tool(const struct prompt *prompt) {
@@ -100,7 +101,7 @@ const struct tool *prompt_chosen_tool(const struct prompt *prompt) {
 void prompt_settle(struct prompt *prompt) {
     if (parts_have(prompt_parts(prompt), PART_CALL)) number_repeats(prompt);
     if ((prompt->choice == CHOICE_NAMED && !prompt_chosen_tool(prompt)) ||
-        (prompt->choice == CHOICE_REQUIRED && !prompt->tools.len))
+        (prompt->choice == CHOICE_REQUIRED && !vector_count(&prompt->tools)))
         prompt_refuse(prompt, "a tool_choice that forces a tool which the client does not define");
 }
 

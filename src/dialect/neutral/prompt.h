@@ -6,6 +6,7 @@
 #define SPILLWAY_DIALECT_NEUTRAL_PROMPT_H
 
 #include "base/json_write.h"
+#include "base/vector.h"
 #include "core/json/json.h"
 #include "dialect/body.h"
 #include "dialect/edit/dropped.h"
@@ -68,13 +69,14 @@ struct report {
 };
 
 struct prompt {
-    struct buffer parts, tools; /* struct part[] and struct tool[] */
+    VECTOR(struct part) parts;
+    VECTOR(struct tool) tools;
     enum choice choice;
     spw_span chosen; /* the tool's name, for CHOICE_NAMED */
     enum effort effort;
     struct format format;
     spw_span max_tokens, temperature, top_p, stop; /* JSON; `stop` is a string or a list */
-    bool stream, wants_usage, one_call_at_a_time, shows_reasoning;
+    bool stream, one_call_at_a_time, shows_reasoning;
     const struct field_names *names;
     struct report *report;
 };
@@ -87,14 +89,12 @@ struct parts {
 #define EACH_PART(name, parts)                                                                     \
     for (const struct part *name = (parts).first; name != (parts).end; name++)
 #define EACH_TOOL(name, prompt)                                                                    \
-    for (const struct tool *name = (const void *)(prompt)->tools.data;                             \
-         (const char *)name != span_end((spw_span){(prompt)->tools.data, (prompt)->tools.len});    \
+    for (const struct tool *name = (prompt)->tools.items; name != vector_end(&(prompt)->tools);    \
          name++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline struct parts prompt_parts(const struct prompt *prompt) {
-    spw_span bytes = {prompt->parts.data, prompt->parts.len};
-    return (struct parts){(const void *)bytes.ptr, (const void *)span_end(bytes)};
+    return (struct parts){prompt->parts.items, vector_end(&prompt->parts)};
 }
 static inline bool part_is_media(const struct part *part) { return part->kind >= PART_IMAGE; }
 static inline bool prompt_failed(const struct prompt *prompt) { return prompt->report->problem[0]; }

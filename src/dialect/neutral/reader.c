@@ -27,11 +27,10 @@ bool read_fail(const struct list_reader *at, const char *name, const char *compl
 }
 
 static unsigned type_of(spw_span value) {
-    return json_is_string(value)   ? STRING
-           : json_is_array(value)  ? LIST
-           : json_is_object(value) ? OBJECT
-           : json_is_number(value) ? NUMBER
-                                   : FLAG;
+    if (json_is_string(value)) return STRING;
+    if (json_is_array(value)) return LIST;
+    if (json_is_object(value)) return OBJECT;
+    return json_is_number(value) ? NUMBER : FLAG;
 }
 
 static bool check(const struct list_reader *at, const char *object, const char *name,

@@ -1,15 +1,14 @@
 #include "dialect/neutral/translation.h"
 
-#include "dialect/codec.h"
 #include "dialect/neutral/names.h"
 
 #define MODEL_FIRST "{\"model\":\"\""
 
-static void write_draft(struct draft *draft, struct prompt *prompt, enum dialect to) {
+static void write_draft(struct draft *draft, struct prompt *prompt, const struct dialect *to) {
     struct buffer *out = &draft->text;
     buffer_puts(out, MODEL_FIRST);
     if (prompt->stream) json_put(out, "stream", "true");
-    size_t conversation = codec_of(to)->write_request(out, prompt);
+    size_t conversation = to->codec->write_request(out, prompt);
     buffer_putc(out, '}');
     if (out->failed) return;
     spw_span text = buffer_span(out);
@@ -20,15 +19,15 @@ static void write_draft(struct draft *draft, struct prompt *prompt, enum dialect
     draft->has_reasoning = parts_have(prompt_parts(prompt), PART_REASONING);
 }
 
-bool translate(struct translation *translation, const struct body *body, enum dialect from,
-               enum dialect to, struct budget *budget) {
-    struct draft *draft = &translation->drafts[to];
+bool translate(struct translation *translation, const struct body *body, const struct dialect *from,
+               const struct dialect *to, struct budget *budget) {
+    struct draft *draft = &translation->drafts[dialect_index(to)];
     *draft = (struct draft){.text.budget = budget};
-    struct prompt prompt = {.parts.budget = budget,
-                            .tools.budget = budget,
+    struct prompt prompt = {.parts.bytes.budget = budget,
+                            .tools.bytes.budget = budget,
                             .stream = body->stream,
                             .report = &draft->report};
-    codec_of(from)->read_request(&prompt, body);
+    from->codec->read_request(&prompt, body);
     prompt_settle(&prompt);
     if (!prompt_failed(&prompt) && buffer_set_capacity(&draft->text, draft_size(body)))
         write_draft(draft, &prompt, to);
@@ -36,12 +35,11 @@ bool translate(struct translation *translation, const struct body *body, enum di
     buffer_free(&translation->tool_table);
     translation->tool_table.budget = budget;
     tool_table_fill(&translation->tool_table, &prompt);
-    translation->wants_usage = prompt.wants_usage;
-    draft->made = !prompt.parts.failed && !prompt.tools.failed && !draft->text.failed &&
+    draft->made = !prompt.parts.bytes.failed && !prompt.tools.bytes.failed && !draft->text.failed &&
                   !translation->tool_table.failed;
     if (!draft->made || prompt_failed(&prompt)) buffer_free(&draft->text);
-    buffer_free(&prompt.parts);
-    buffer_free(&prompt.tools);
+    vector_free(&prompt.parts);
+    vector_free(&prompt.tools);
     return draft->made;
 }
 

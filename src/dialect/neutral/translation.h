@@ -2,7 +2,6 @@
 #ifndef SPILLWAY_DIALECT_NEUTRAL_TRANSLATION_H
 #define SPILLWAY_DIALECT_NEUTRAL_TRANSLATION_H
 
-#include "base/wire.h"
 #include "dialect/neutral/prompt.h"
 
 struct draft {
@@ -17,7 +16,6 @@ struct draft {
 struct translation {
     struct draft drafts[DIALECT_COUNT];
     struct buffer tool_table; /* see names.h */
-    bool wants_usage;
 };
 
 /* About how many bytes a draft of this body takes. */
@@ -26,8 +24,8 @@ static inline size_t draft_size(const struct body *body) {
 }
 
 /* False, with no draft made, if there was no memory. */
-bool translate(struct translation *translation, const struct body *body, enum dialect from,
-               enum dialect to, struct budget *budget);
+bool translate(struct translation *translation, const struct body *body, const struct dialect *from,
+               const struct dialect *to, struct budget *budget);
 /* Keeps what the answer needs. */
 void translation_free_drafts(struct translation *translation);
 void translation_free(struct translation *translation);

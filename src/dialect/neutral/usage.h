@@ -2,8 +2,7 @@
 #ifndef SPILLWAY_DIALECT_NEUTRAL_USAGE_H
 #define SPILLWAY_DIALECT_NEUTRAL_USAGE_H
 
-#include "base/buffer.h"
-#include "base/wire.h"
+#include "core/span.h"
 
 #include <stdint.h>
 
@@ -14,7 +13,13 @@ struct usage {
     int64_t reasoning;
 };
 
-/* Takes over the counts that `object` has, since a stream may report them in parts. */
-void usage_read(struct usage *usage, enum dialect dialect, spw_span object);
+/* Takes `value` if it is a plausible count. */
+void usage_take(int64_t *count, spw_span value);
+
+/* For dialects that give a total for each side, with an object of details beside it. */
+struct usage_fields {
+    const char *input, *output, *input_details, *output_details;
+};
+void usage_read_totals(struct usage *usage, const struct usage_fields *fields, spw_span object);
 
 #endif

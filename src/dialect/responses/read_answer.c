@@ -1,5 +1,5 @@
-#include "dialect/codec.h"
 #include "dialect/edit/seals.h"
+#include "dialect/responses/responses.h"
 
 static void read_texts(struct completion *c, enum part_kind kind, spw_span list) {
     spw_json_cursor parts = spw_json_open(list);
@@ -36,7 +36,7 @@ static void read_item(struct completion *c, int64_t key, spw_span item, bool don
 static void read_whole(struct completion *c, spw_span response) {
     spw_span output, status, details, item;
     JSON_PICK(response, {"output", &output}, {"status", &status}, {"incomplete_details", &details});
-    bool has_streamed = c->began || c->waiting.len;
+    bool has_streamed = c->began || vector_count(&c->waiting);
     spw_json_cursor items = spw_json_open(output);
     for (int64_t key = 0; !has_streamed && spw_json_element(&items, &item); key++)
         read_item(c, key, item, true);

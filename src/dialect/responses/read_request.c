@@ -1,6 +1,6 @@
-#include "dialect/codec.h"
 #include "dialect/edit/seals.h"
 #include "dialect/neutral/reader.h"
+#include "dialect/responses/responses.h"
 
 #define HOSTED_ITEMS                                                                               \
     "web_search_call|file_search_call|tool_search_call|code_interpreter_call|"                     \
@@ -148,6 +148,10 @@ static void read_output(const struct list_reader *root, spw_span text, spw_span 
     root->prompt->effort = effort_named(json_inner(effort));
 }
 
+static void refuse_stored(struct prompt *prompt, const char *field) {
+    prompt_refuse(prompt, "`%s`, which names what one provider has stored", field);
+}
+
 void responses_read_request(struct prompt *prompt, const struct body *body) {
     static const struct field_names names = {"stop", "reasoning.effort", "text.format",
                                              "reasoning_items"};
@@ -164,11 +168,9 @@ void responses_read_request(struct prompt *prompt, const struct body *body) {
             {"previous_response_id", &previous, ANY}, {"conversation", &conversation, ANY},
             {"prompt", &stored, ANY}, {"background", &background, FLAG}))
         return;
-    if (previous.ptr || conversation.ptr || stored.ptr)
-        prompt_refuse(prompt, "`%s`, which names what one provider has stored",
-                      previous.ptr       ? "previous_response_id"
-                      : conversation.ptr ? "conversation"
-                                         : "prompt");
+    if (previous.ptr) refuse_stored(prompt, "previous_response_id");
+    if (conversation.ptr) refuse_stored(prompt, "conversation");
+    if (stored.ptr) refuse_stored(prompt, "prompt");
     if (json_is_true(background)) prompt_refuse(prompt, "a `background` request");
     read_check(&root, "input", input, ANY | REQUIRED);
     prompt->one_call_at_a_time = json_is_false(parallel);

@@ -1,5 +1,5 @@
-#include "dialect/codec.h"
 #include "dialect/neutral/writer.h"
+#include "dialect/responses/responses.h"
 
 /* How each kind of block is spelt. Calls have no parts. */
 static const struct spelling {
@@ -46,11 +46,15 @@ static void put_response(struct completion *c, bool ended) {
     buffer_printf(out, "{\"object\":\"response\",\"id\":\"resp_%s\",\"error\":null", c->options.id);
     json_put_integer(out, "created_at", c->options.created_s);
     json_put_raw(out, "model", c->options.model);
-    json_put_text(out, "status", is_short ? "incomplete" : ended ? "completed" : "in_progress");
-    json_put(out, "incomplete_details",
-             !is_short                ? "null"
-             : c->stop == STOP_LENGTH ? "{\"reason\":\"max_output_tokens\"}"
-                                      : "{\"reason\":\"content_filter\"}");
+    if (is_short) {
+        json_put(out, "status", "\"incomplete\",\"incomplete_details\":{");
+        json_put_text(out, "reason",
+                      c->stop == STOP_LENGTH ? "max_output_tokens" : "content_filter");
+        buffer_putc(out, '}');
+    } else {
+        json_put_text(out, "status", ended ? "completed" : "in_progress");
+        json_put(out, "incomplete_details", "null");
+    }
     put_list(out, "output", &c->kept[0]);
     if (ended) put_openai_usage(out, &c->usage, "input", "output");
     buffer_putc(out, '}');

@@ -1,6 +1,6 @@
-#include "dialect/codec.h"
 #include "dialect/edit/seals.h"
 #include "dialect/neutral/writer.h"
+#include "dialect/responses/responses.h"
 
 #define LEAST_OUTPUT_TOKENS 16 /* OpenAI refuses a lower limit */
 
@@ -114,7 +114,7 @@ static void put_settings(struct buffer *out, struct prompt *prompt) {
 
 size_t responses_write_request(struct buffer *out, struct prompt *prompt) {
     put_settings(out, prompt);
-    if (prompt->tools.len) put_tools(out, prompt);
+    if (vector_count(&prompt->tools)) put_tools(out, prompt);
     struct parts rest = prompt_parts(prompt), opening = parts_take_opening(&rest);
     /* There must be input, and JSON mode looks for the word "JSON" there alone. */
     if (rest.first == rest.end || prompt->format.kind == FORMAT_OBJECT)

@@ -8,8 +8,5 @@ void serve_page(struct gateway *gateway, struct conn *conn);
 void serve_status(struct gateway *gateway, struct conn *conn);
 void serve_metrics(struct gateway *gateway, struct conn *conn);
 void serve_reset(struct gateway *gateway, struct conn *conn);
-void serve_models(struct gateway *gateway, struct conn *conn);
-void serve_model(struct gateway *gateway, struct conn *conn);
-void refuse_unknown_route(struct gateway *gateway, struct conn *conn, spw_span name);
 
 #endif

@@ -38,7 +38,6 @@ static void put_single(struct sheet *s, const char *name, const char *type, cons
 }
 
 static void put_routes(struct sheet *s, const struct routing *routing) {
-    static const char *const outcomes[] = OUTCOME_NAMES;
     static const char *const counters[][2] = {
         {"activations_total", "Fallbacks that the guard let through."},
         {"waits_total", "Waits before a fallback."},
@@ -46,14 +45,14 @@ static void put_routes(struct sheet *s, const struct routing *routing) {
     const struct route *first = routing->routes, *end = first + routing->config->route_count;
     begin_family(s, "requests_total", "counter", "Requests, by how they ended.");
     for (const struct route *route = first; route < end; route++)
-        for (size_t i = 0; i < OUTCOME_COUNT; i++)
-            put_count(begin_sample(s, "", "route", route->config->name, "outcome", outcomes[i]),
-                      route->state->requests[i]);
+        for (enum outcome i = 0; i < OUTCOME_COUNT; i++)
+            put_count(begin_sample(s, "", "route", route->config->name, "outcome", outcome_name(i)),
+                      route->record->requests[i]);
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
         begin_family(s, counters[i][0], "counter", counters[i][1]);
         for (const struct route *route = first; route < end; route++) {
-            const uint64_t counts[] = {route->state->activations, route->state->waits,
-                                       route->state->trips};
+            const uint64_t counts[] = {route->record->activations, route->record->waits,
+                                       route->record->trips};
             put_count(begin_sample(s, "", "route", route->config->name, NULL, NULL), counts[i]);
         }
     }

@@ -6,7 +6,11 @@
 /* The provider's words are those behind `health`, or else the latest that it gave. */
 static void put_health(struct buffer *out, struct target *target, const spw_health *health,
                        const struct cause *otherwise, int64_t now_ms) {
-    static const char *const names[] = {"ready", "benched", "held_off", "probe_due", "probing"};
+    static const char *const names[] = {[SPW_HEALTHY] = "ready",
+                                        [SPW_BENCHED] = "benched",
+                                        [SPW_HELD_OFF] = "held_off",
+                                        [SPW_PROBE_DUE] = "probe_due",
+                                        [SPW_PROBING] = "probing"};
     spw_health_state state = spw_health_at(health, now_ms);
     const struct cause *cause = state == SPW_HEALTHY ? otherwise : target_cause(target, health);
     json_put_text(out, "state", names[state]);
@@ -59,11 +63,10 @@ static void put_target(struct buffer *out, const struct link *link, struct targe
 }
 
 static void put_if_tripped(struct buffer *out, const struct gateway *gateway,
-                           const spw_caller *caller, const char *name) {
+                           const spw_caller *caller) {
     int64_t wait_ms = spw_caller_tripped_ms(caller, gateway_now(gateway));
     if (!wait_ms) return;
-    for (size_t i = 0; i < NAMED_CLIENTS && !name; i++)
-        if (gateway->clients[i].id == caller->client) name = gateway->clients[i].name;
+    const char *name = timeline_client_name(&gateway->timeline, caller->client);
     json_put(out, NULL, "{");
     json_put_text(out, "client", name ? name : "unknown");
     if (caller->session) {
@@ -76,27 +79,23 @@ static void put_if_tripped(struct buffer *out, const struct gateway *gateway,
 
 static void put_route(struct buffer *out, const struct gateway *gateway,
                       const struct route *route) {
-    static const char *const outcomes[] = OUTCOME_NAMES;
-    const struct route_state *state = route->state;
-    const spw_callers *callers = &state->callers;
+    const struct route_record *record = route->record;
     json_put(out, NULL, "{");
     json_put_text(out, "name", route->config->name);
     json_put(out, "requests", "{");
-    for (size_t i = 0; i < OUTCOME_COUNT; i++)
-        json_put_integer(out, outcomes[i], (int64_t)state->requests[i]);
+    for (enum outcome i = 0; i < OUTCOME_COUNT; i++)
+        json_put_integer(out, outcome_name(i), (int64_t)record->requests[i]);
     buffer_putc(out, '}');
-    json_put_integer(out, "activations", (int64_t)state->activations);
-    json_put_integer(out, "waits", (int64_t)state->waits);
-    json_put_integer(out, "trips", (int64_t)state->trips);
+    json_put_integer(out, "activations", (int64_t)record->activations);
+    json_put_integer(out, "waits", (int64_t)record->waits);
+    json_put_integer(out, "trips", (int64_t)record->trips);
     json_put(out, "targets", "[");
     for (int i = 0; i < route->config->link_count; i++)
         put_target(out, &route->config->links[i], route->targets[i], gateway_now(gateway));
     buffer_puts(out, "],\"tripped\":[");
-    for (int i = 0; i < callers->caller_count; i++)
-        put_if_tripped(out, gateway, &callers->callers[i], NULL);
-    for (int i = 0; i < callers->client_count; i++)
-        put_if_tripped(out, gateway, &callers->clients[i], NULL);
-    put_if_tripped(out, gateway, &callers->crowd, "all other clients");
+    const spw_caller *caller;
+    for (int i = 0; (caller = spw_memory_caller(record->memory, i)); i++)
+        put_if_tripped(out, gateway, caller);
     buffer_puts(out, "]}");
 }
 
@@ -107,9 +106,9 @@ static uint64_t oldest_in_ring(uint64_t count, size_t size) {
 static void put_history(struct buffer *out, const struct gateway *gateway) {
     const struct journal *journal = gateway->journal;
     json_put(out, "timeline", "[");
-    for (uint64_t i = oldest_in_ring(gateway->mark_count, TIMELINE_MARKS); i < gateway->mark_count;
-         i++) {
-        const struct mark *mark = &gateway->timeline[i % TIMELINE_MARKS];
+    for (uint64_t i = oldest_in_ring(gateway->timeline.mark_count, TIMELINE_MARKS);
+         i < gateway->timeline.mark_count; i++) {
+        const struct mark *mark = &gateway->timeline.marks[i % TIMELINE_MARKS];
         json_put(out, NULL, "{");
         json_put_integer(out, "ago_ms", gateway_now(gateway) - mark->at_ms);
         json_put_integer(out, "took_ms", mark->took_ms);

@@ -16,7 +16,14 @@ static const struct {
     const char *name;
     enum level level;
 } kinds[] = {EVENT_KINDS(EVENT_ROW)};
-static const char *const level_names[] = {"debug", "info", "warn", "error"};
+
+struct names level_names(void) {
+    static const char *const names[] = {[LEVEL_DEBUG] = "debug",
+                                        [LEVEL_INFO] = "info",
+                                        [LEVEL_WARN] = "warn",
+                                        [LEVEL_ERROR] = "error"};
+    return NAMES_OF(names);
+}
 
 const char *event_name(enum event_kind kind) { return kinds[kind].name; }
 
@@ -33,7 +40,7 @@ void event_write_json(struct buffer *out, const struct event *event) {
     strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &utc));
     json_key(out, "time");
     buffer_printf(out, "\"%s.%03dZ\"", date, (int)(event->unix_ms % 1000));
-    json_put_text(out, "level", level_names[kinds[event->kind].level]);
+    json_put_text(out, "level", level_names().of[kinds[event->kind].level]);
     json_put_text(out, "event", event_name(event->kind));
     if (event->route[0]) json_put_text(out, "route", event->route);
     if (event->target[0]) json_put_text(out, "target", event->target);
@@ -46,7 +53,7 @@ static void write_text(struct buffer *out, const struct event *event) {
     struct tm local;
     char date[32];
     strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S", localtime_r(&seconds, &local));
-    buffer_printf(out, "%s %-5s %-8s %s", date, level_names[kinds[event->kind].level],
+    buffer_printf(out, "%s %-5s %-8s %s", date, level_names().of[kinds[event->kind].level],
                   event_name(event->kind), event->text);
     if (event->route[0])
         buffer_printf(out, " [route %s, request %s]", event->route, event->request_id);

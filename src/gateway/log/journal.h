@@ -3,6 +3,7 @@
 #define SPILLWAY_GATEWAY_LOG_JOURNAL_H
 
 #include "base/buffer.h"
+#include "base/names.h"
 
 #include <stdio.h>
 #include <uv.h>
@@ -11,7 +12,7 @@
 #define RECENT_EVENTS 64
 
 enum level { LEVEL_DEBUG, LEVEL_INFO, LEVEL_WARN, LEVEL_ERROR };
-#define LEVEL_NAMES "debug|info|warn|error"
+struct names level_names(void);
 
 /* clang-format off */
 #define EVENT_KINDS(X)               \

@@ -1,236 +1,219 @@
+#include "gateway/request/attempt.h"
+
 #include "core/judge/classify.h"
+#include "core/millis.h"
 #include "core/utf8.h"
 #include "gateway/log/redact.h"
-#include "gateway/request/request.h"
 
-#include <stdlib.h>
+#include <assert.h>
 
 #define MAX_ERROR_BYTES ((size_t)65536)
 #define ERROR_BODY_MS 5000 /* an error's status is known already, so its body gets little time */
 #define MAX_UNREAD ((size_t)131072)
 
+static const struct context *context_of(const struct attempt *a) { return a->request.context; }
 static bool is_success(int status) { return status >= 200 && status < 300; }
-static bool is_running(const struct attempt *attempt) { return attempt->state == ATTEMPT_RUNNING; }
-
-void attempt_succeed(struct request *r) {
-    if (!is_running(&r->attempt)) return;
-    r->attempt.state = ATTEMPT_JUDGED;
-    r->attempt.judgement.reason = SPW_REASON_OK;
-}
-
-void attempt_fail(struct request *r, spw_reason reason, const char *format, ...) {
-    struct attempt *attempt = &r->attempt;
-    if (!is_running(attempt)) return;
-    attempt->state = ATTEMPT_JUDGED;
-    attempt->judgement.reason = reason;
-    char text[SPW_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    spw_utf8_line(span_of(text), attempt->judgement.message, SPW_MESSAGE_SIZE);
-    redact_message(attempt->judgement.message, request_config(r));
-}
-
-void attempt_fail_locally(struct request *r, const char *message) {
-    if (!is_running(&r->attempt)) return;
-    attempt_fail(r, SPW_REASON_SERVER_ERROR, "%s", message);
-    r->attempt.state = ATTEMPT_LOCAL_FAULT;
-}
-
-static void judge(struct request *r, spw_span body,
-                  void (*classify)(const spw_reply *, spw_judgement *)) {
-    struct attempt *attempt = &r->attempt;
-    spw_headers headers = call_headers(attempt->call);
-    spw_reply reply = {call_status(attempt->call),
-                       headers.items,
-                       headers.count,
-                       body.ptr,
-                       body.len,
-                       unix_now_ms()};
-    classify(&reply, &attempt->judgement);
-    redact_message(attempt->judgement.message, request_config(r));
-    attempt->evidence = body;
-    attempt->state = ATTEMPT_JUDGED;
-}
-
-void attempt_judge_error(struct request *r, spw_span error) {
-    if (is_running(&r->attempt)) judge(r, error, spw_classify_failure);
-}
-
-static void judge_whole(struct request *r) {
-    struct attempt *attempt = &r->attempt;
-    spw_span body = buffer_span(&attempt->in);
-    spw_signal signal = spw_signal_of_answer(body);
-    if (signal.error || signal.hollow || signal.unreadable) judge(r, body, spw_classify);
-    if (!is_running(attempt) && attempt->judgement.reason != SPW_REASON_OK) return;
-    attempt->state = ATTEMPT_RUNNING;
-    if (signal.shape != endpoint_shape(attempt->endpoint)) {
-        attempt_fail(r, SPW_REASON_BAD_RESPONSE, "the reply is not an answer of %s",
-                     endpoint_path(attempt->endpoint));
-        return;
-    }
-    usage_read(&attempt->usage, endpoint_dialect(attempt->endpoint), signal.usage);
-    if (r->body.stream || attempt->endpoint != r->endpoint) convert_whole(r);
-    attempt_succeed(r);
-}
 
 /* Content types are often wrong, so the first bytes decide. */
-static enum reply_form form_of(const struct request *r, spw_span start) {
-    if (!r->body.stream) return FORM_WHOLE;
-    spw_span first = span_first(span_trim(start), 1);
-    if (!first.len) return FORM_UNKNOWN;
-    return span_in(first, "{|[|<") ? FORM_WHOLE : FORM_EVENTS;
+static enum reply_form form_of(const struct attempt *a, spw_span start) {
+    if (!context_of(a)->stream) return FORM_WHOLE;
+    start = span_trim(start);
+    if (!start.len) return FORM_UNKNOWN;
+    return start.ptr[0] == '{' || start.ptr[0] == '[' || start.ptr[0] == '<' ? FORM_WHOLE
+                                                                             : FORM_EVENTS;
 }
 
-static size_t most_to_hold(const struct request *r) {
-    const struct config *config = request_config(r);
-    if (r->attempt.form == FORM_ERROR) return MAX_ERROR_BYTES;
+static size_t most_to_hold(const struct attempt *a) {
+    const struct config *config = context_of(a)->config;
+    if (a->form == FORM_ERROR) return MAX_ERROR_BYTES;
     /* An event is held twice on its way through. */
-    bool twice = r->attempt.form == FORM_EVENTS && config->memory_limit / 4 < config->body_limit;
+    bool twice = a->form == FORM_EVENTS && config->memory_limit / 4 < config->body_limit;
     return twice ? config->memory_limit / 4 : config->body_limit;
 }
 
-static bool has_room(struct request *r, size_t more) {
-    const struct buffer *in = &r->attempt.in;
-    size_t growth = buffer_growth(in, more), held = in->capacity;
-    if (r->attempt.form == FORM_EVENTS) {
-        growth += buffer_growth(&r->out, in->len + more);
-        held += r->out.capacity;
+static bool has_room(struct attempt *a, size_t more) {
+    const struct buffer *out = a->answer.options.out;
+    size_t growth = buffer_growth(&a->in, more), held = a->in.capacity;
+    if (a->form == FORM_EVENTS) {
+        growth += buffer_growth(out, a->in.len + more);
+        held += out->capacity;
     }
-    return growth == 0 || held + growth <= BUFFER_ALLOWANCE || request_claim(r, growth);
+    return growth == 0 || held + growth <= BUFFER_ALLOWANCE || waker_claim(a->waker, growth);
 }
 
-static bool client_is_behind(const struct request *r) {
-    return r->committed && (r->out.len || conn_is_backed_up(r->conn));
+/* Whether events should be passed on before more are read. */
+static bool is_ahead(const struct attempt *a, bool would_overflow) {
+    size_t unread = a->in.len - a->answer.scanner.searched;
+    return a->form == FORM_EVENTS &&
+           (a->client_is_behind || unread >= MAX_UNREAD || (unread && would_overflow));
 }
 
-static bool on_data(void *context, spw_span bytes) {
-    struct request *r = context;
-    struct attempt *attempt = &r->attempt;
-    if (!is_success(call_status(attempt->call))) attempt->form = FORM_ERROR;
-    if (attempt->form == FORM_UNKNOWN) attempt->form = form_of(r, bytes);
-    size_t unread = attempt->in.len - attempt->scanner.searched;
-    bool is_ahead = attempt->form == FORM_EVENTS && (client_is_behind(r) || unread >= MAX_UNREAD);
-    size_t most = most_to_hold(r);
-    spw_span taken = span_first(bytes, most > attempt->in.len ? most - attempt->in.len : 0);
-    if (is_ahead || (attempt->form == FORM_EVENTS && unread && taken.len < bytes.len) ||
-        !has_room(r, taken.len)) {
-        attempt->paused = true;
+static bool on_data(void *attempt, spw_span bytes) {
+    struct attempt *a = attempt;
+    if (!is_success(call_status(a->call))) a->form = FORM_ERROR;
+    if (a->form == FORM_UNKNOWN) a->form = form_of(a, bytes);
+    size_t most = most_to_hold(a);
+    spw_span taken = span_first(bytes, most > a->in.len ? most - a->in.len : 0);
+    if (is_ahead(a, taken.len < bytes.len) || !has_room(a, taken.len)) {
+        a->paused = true;
         return false;
     }
-    r->starved_since_ms = NEVER;
-    if (attempt->form != FORM_ERROR || attempt->heard_ms == NEVER)
-        attempt->heard_ms = request_now(r);
-    attempt->oversized |= taken.len < bytes.len;
-    buffer_add(&attempt->in, taken);
+    waker_note_progress(a->waker);
+    if (a->form != FORM_ERROR || a->heard_ms == NEVER) a->heard_ms = context_now(context_of(a));
+    a->oversized |= taken.len < bytes.len;
+    buffer_add(&a->in, taken);
     return true;
 }
 
-static void on_progress(void *context) { request_run(context); }
-
-void attempt_begin(struct request *r, int link, int key) {
-    r->attempt = (struct attempt){.link = link,
-                                  .key = key,
-                                  .started_ms = request_now(r),
-                                  .heard_ms = NEVER,
-                                  .in = {.budget = &r->gateway->budget}};
-    if (!outbound_call(
-            r, (struct call_spec){.on_data = on_data, .on_progress = on_progress, .context = r}))
-        attempt_fail_locally(r, NO_MEMORY);
+static void on_progress(void *attempt) {
+    struct waker *waker = ((struct attempt *)attempt)->waker;
+    waker->run(waker);
 }
 
-/* Whether `span_ms` from `since_ms` has passed. If not, the request runs again when it has. */
-static bool has_passed(struct request *r, int64_t since_ms, int64_t span_ms) {
-    int64_t at_ms = ms_add(since_ms, span_ms);
-    request_wake_at(r, at_ms);
-    return request_now(r) >= at_ms;
+void attempt_begin(struct attempt *a, const struct request_body *body, int link, int key,
+                   struct waker *waker, struct buffer *out) {
+    assert(!a->call && !out->len);
+    *a = (struct attempt){.waker = waker,
+                          .started_ms = context_now(body->context),
+                          .heard_ms = NEVER,
+                          .in.budget = out->budget};
+    bool is_built = upstream_request_build(&a->request, body, link, key);
+    provider_answer_begin(&a->answer, &a->request, body, out);
+    struct call_spec callbacks = {.on_data = on_data, .on_progress = on_progress, .context = a};
+    if (is_built) a->call = upstream_request_send(&a->request, callbacks);
 }
 
-static void check_deadlines(struct request *r) {
-    struct attempt *attempt = &r->attempt;
-    const struct timeouts *timeouts = &request_link(r, attempt->link)->provider->timeouts;
-    if (request_is_starved(r)) attempt_fail_locally(r, NO_ROOM);
-    if (has_passed(r, attempt->started_ms, timeouts->total_ms)) {
-        if (attempt->paused) attempt_fail_locally(r, "the client read too slowly (timeouts.total)");
-        attempt_fail(r, SPW_REASON_TIMEOUT, "no complete answer within %s (timeouts.total)",
-                     spw_duration_format(timeouts->total_ms).text);
+static struct ending timed_out(struct attempt *a, const char *what, int64_t ms, const char *key) {
+    snprintf(a->words, sizeof a->words, "%s %s (timeouts.%s)", what, spw_duration_format(ms).text,
+             key);
+    return failure(SPW_REASON_TIMEOUT, a->words);
+}
+
+static struct ending judge_deadlines(struct attempt *a) {
+    const struct timeouts *limits =
+        &context_link(context_of(a), a->request.link)->provider->timeouts;
+    if (waker_is_starved(a->waker)) return our_fault(NO_ROOM);
+    if (waker_has_passed(a->waker, a->started_ms, limits->total_ms)) {
+        if (a->paused) return our_fault("the client read too slowly (timeouts.total)");
+        return timed_out(a, "no complete answer within", limits->total_ms, "total");
     }
-    if (!r->body.stream || attempt->paused) return;
-    if (!attempt->has_content && has_passed(r, attempt->started_ms, timeouts->first_token_ms))
-        attempt_fail(r, SPW_REASON_TIMEOUT, "no first token within %s (timeouts.first_token)",
-                     spw_duration_format(timeouts->first_token_ms).text);
-    if (attempt->has_content && has_passed(r, attempt->heard_ms, timeouts->idle_ms))
-        attempt_fail(r, SPW_REASON_TIMEOUT, "the stream stalled for %s (timeouts.idle)",
-                     spw_duration_format(timeouts->idle_ms).text);
+    if (!context_of(a)->stream || a->paused) return NO_ENDING;
+    if (!attempt_has_content(a) &&
+        waker_has_passed(a->waker, a->started_ms, limits->first_token_ms))
+        return timed_out(a, "no first token within", limits->first_token_ms, "first_token");
+    if (attempt_has_content(a) && waker_has_passed(a->waker, a->heard_ms, limits->idle_ms))
+        return timed_out(a, "the stream stalled for", limits->idle_ms, "idle");
+    return NO_ENDING;
 }
 
-static void advance_error(struct request *r) {
-    struct attempt *attempt = &r->attempt;
-    attempt->form = FORM_ERROR;
-    if (attempt->heard_ms == NEVER) attempt->heard_ms = request_now(r);
-    check_deadlines(r);
-    if (is_running(attempt) && call_state(attempt->call) == CALL_RUNNING && !attempt->oversized &&
-        !has_passed(r, attempt->heard_ms, ERROR_BODY_MS))
-        return;
-    judge(r, buffer_span(&attempt->in), spw_classify);
+/* The status is the verdict. It waits only for the words. */
+static struct ending judge_refusal(struct attempt *a) {
+    a->form = FORM_ERROR;
+    if (a->heard_ms == NEVER) a->heard_ms = context_now(context_of(a));
+    bool has_all = call_state(a->call) != CALL_RUNNING || a->oversized;
+    if (!has_all && !judge_deadlines(a).kind &&
+        !waker_has_passed(a->waker, a->heard_ms, ERROR_BODY_MS))
+        return NO_ENDING;
+    return (struct ending){ENDING_REPLY, .evidence = buffer_span(&a->in)};
 }
 
-static void check_call(struct request *r) {
-    struct attempt *attempt = &r->attempt;
-    const char *error = call_error(attempt->call);
-    if (attempt->oversized)
-        attempt_fail(r, SPW_REASON_BAD_RESPONSE,
-                     "the reply, or one of its events, is larger than %zu bytes", most_to_hold(r));
-    switch (call_state(attempt->call)) {
-    case CALL_RUNNING: check_deadlines(r); break;
-    case CALL_TIMED_OUT: attempt_fail(r, SPW_REASON_TIMEOUT, "%s", error); break;
-    case CALL_NETWORK: attempt_fail(r, SPW_REASON_NETWORK, "%s", error); break;
-    case CALL_BAD_REPLY: attempt_fail(r, SPW_REASON_BAD_RESPONSE, "%s", error); break;
-    case CALL_LOCAL_FAULT: attempt_fail_locally(r, error); break;
-    case CALL_DONE:
-        if (attempt->form == FORM_EVENTS)
-            attempt_fail(r, SPW_REASON_BAD_RESPONSE, "the stream ended without a finish");
-        if (is_running(attempt)) judge_whole(r);
-        break;
+static struct ending too_large(struct attempt *a, const char *what, size_t most) {
+    snprintf(a->words, sizeof a->words, "%s is larger than %zu bytes", what, most);
+    return failure(SPW_REASON_BAD_RESPONSE, a->words);
+}
+
+static struct ending judge_events(struct attempt *a) {
+    spw_span rest = buffer_span(&a->in);
+    bool at_end = call_state(a->call) == CALL_DONE;
+    struct ending ending = provider_answer_take_events(&a->answer, &rest, at_end, a->is_live);
+    if (ending.kind) return ending;
+    buffer_drop_front(&a->in, a->in.len - rest.len);
+    if (!a->in.len) buffer_clear(&a->in);
+    size_t most = context_of(a)->config->body_limit;
+    if (!a->is_live && a->answer.options.out->len > most)
+        return too_large(a, "what had to be held back of the stream", most);
+    return NO_ENDING;
+}
+
+static struct ending judge_call(struct attempt *a) {
+    if (a->oversized) return too_large(a, "the reply, or one of its events,", most_to_hold(a));
+    switch (call_state(a->call)) {
+    case CALL_RUNNING: return judge_deadlines(a);
+    case CALL_TIMED_OUT: return failure(SPW_REASON_TIMEOUT, call_error(a->call));
+    case CALL_NETWORK: return failure(SPW_REASON_NETWORK, call_error(a->call));
+    case CALL_BAD_REPLY: return failure(SPW_REASON_BAD_RESPONSE, call_error(a->call));
+    case CALL_LOCAL_FAULT: return our_fault(call_error(a->call));
+    case CALL_DONE: break;
     }
+    if (a->form == FORM_EVENTS) return failure(SPW_REASON_BAD_RESPONSE, SPW_UNFINISHED);
+    return provider_answer_take_whole(&a->answer, &a->in);
 }
 
-static void resume(struct request *r) {
-    struct attempt *attempt = &r->attempt;
-    if (!attempt->paused || client_is_behind(r) || claim_is_waiting(&r->claim)) return;
-    attempt->paused = false;
-    if (attempt->form != FORM_ERROR) attempt->heard_ms = request_now(r);
-    call_resume(attempt->call);
+static struct ending judge(struct attempt *a) {
+    if (!a->call) return our_fault(NO_MEMORY);
+    if (a->in.failed) return our_fault(NO_ROOM);
+    int status = call_status(a->call);
+    if (status && !is_success(status)) return judge_refusal(a);
+    struct ending ending = a->form == FORM_EVENTS ? judge_events(a) : NO_ENDING;
+    if (!ending.kind) ending = judge_call(a);
+    if (ending.kind && ending.kind != ENDING_OUR_FAULT && attempt_is_whole(a))
+        return provider_answer_finish(&a->answer);
+    return ending;
 }
 
-void attempt_advance(struct request *r) {
-    struct attempt *attempt = &r->attempt;
-    if (!is_running(attempt)) return;
-    int status = call_status(attempt->call);
-    if (attempt->in.failed) {
-        attempt_fail_locally(r, NO_ROOM);
-    } else if (status && !is_success(status)) {
-        advance_error(r);
+static void write_verdict(struct attempt *a, struct ending ending) {
+    struct verdict *verdict = &a->verdict;
+    verdict->is_our_fault = ending.kind == ENDING_OUR_FAULT;
+    verdict->status = a->call ? call_status(a->call) : 0;
+    verdict->evidence = ending.evidence;
+    verdict->is_whole = !a->oversized;
+    verdict->judgement.reason = ending.reason;
+    if (ending.kind == ENDING_ANSWER) return;
+    if (ending.words) {
+        spw_utf8_line(span_of(ending.words), verdict->judgement.message, SPW_MESSAGE_SIZE);
     } else {
-        if (attempt->form == FORM_EVENTS) relay_events(r, call_state(attempt->call) == CALL_DONE);
-        if (is_running(attempt)) check_call(r);
+        spw_headers headers = call_headers(a->call);
+        spw_reply reply = {verdict->status,     headers.items,       headers.count,
+                           ending.evidence.ptr, ending.evidence.len, unix_now_ms()};
+        if (ending.kind == ENDING_REPLY)
+            spw_classify(&reply, &verdict->judgement);
+        else
+            spw_classify_failure(&reply, &verdict->judgement);
     }
-    /* After the finish, only the usage and the closing mark are left to lose. */
-    if (attempt->state == ATTEMPT_JUDGED && spw_progress_finished(&attempt->progress))
-        relay_finish(r);
-    if (is_running(attempt)) resume(r);
+    /* The library takes events for an answer, but this client asked for a whole one. */
+    if (verdict->judgement.reason == SPW_REASON_OK)
+        verdict->judgement = (spw_judgement){SPW_REASON_BAD_RESPONSE, 0, "the reply is a stream"};
+    redact_message(verdict->judgement.message, context_of(a)->config);
 }
 
-void attempt_end(struct request *r) {
-    struct attempt *attempt = &r->attempt;
-    if (attempt->call) (attempt->has_last ? call_end_gently : call_end)(attempt->call);
-    attempt->call = NULL;
-    splice_free(&attempt->splice);
-    buffer_free(&attempt->in);
-    if (attempt->completion) completion_free(attempt->completion);
-    free(attempt->completion);
-    attempt->completion = NULL;
-    claim_end(&r->claim);
-    r->starved_since_ms = NEVER;
+const struct verdict *attempt_advance(struct attempt *a) {
+    struct ending ending = judge(a);
+    if (!ending.kind) return NULL;
+    write_verdict(a, ending);
+    return &a->verdict;
+}
+
+void attempt_pace(struct attempt *a, bool is_live, bool client_is_behind) {
+    a->is_live = is_live;
+    a->client_is_behind = client_is_behind;
+    if (!a->paused || client_is_behind || waker_awaits_room(a->waker)) return;
+    a->paused = false;
+    if (a->form != FORM_ERROR) a->heard_ms = context_now(context_of(a));
+    call_resume(a->call);
+}
+
+void attempt_forget_body(struct attempt *a) {
+    if (a->call) call_forget_body(a->call);
+    upstream_request_release(&a->request);
+}
+
+void attempt_end(struct attempt *a) {
+    if (a->call && a->answer.stream.has_last)
+        call_end_gently(a->call);
+    else if (a->call)
+        call_end(a->call);
+    a->call = NULL;
+    upstream_request_release(&a->request);
+    provider_answer_free(&a->answer);
+    buffer_free(&a->in);
 }

@@ -1,39 +1,22 @@
+#include "gateway/request/client_error.h"
+
 #include "base/json_write.h"
-#include "core/json/json.h"
-#include "dialect/error.h"
+#include "core/millis.h"
 #include "gateway/own_reply.h"
-#include "gateway/request/request.h"
 
 #define MAX_RETRY_AFTER_S 60 /* one SDK takes more than this for no wait at all */
 
-static void prepare(struct request *r, int status, const struct api_error *error) {
-    r->failure.status = status;
-    r->failure.link = -1;
-    r->failure.content_type = JSON_TYPE;
-    if (!r->committed) buffer_free(&r->out);
-    if (r->head_sent)
-        error_write_event(&r->failure.body, request_dialect(r), error);
+static void write_error(struct client_error *error, int status, enum outcome outcome,
+                        const struct api_error *content) {
+    const struct error_style *style = &error->context->dialect->errors;
+    error->status = status;
+    error->outcome = outcome;
+    error->link = -1;
+    error->content_type = JSON_TYPE;
+    if (error->is_event)
+        style->write_event(&error->body, content);
     else
-        error_write_body(&r->failure.body, request_dialect(r), error);
-}
-
-static const struct rejection *find_rejection(const struct request *r, int link) {
-    if (link == r->kept_link) return &r->kept;
-    int slot = r->walk.visits[link].rejection;
-    const struct rejection *stored = slot < 0 ? NULL : r->route->targets[link]->rejections[slot];
-    return stored && stored->fingerprint == r->walk.fingerprint ? stored : NULL;
-}
-
-/* What is known of why a link did not serve. NULL if nothing is. */
-static const struct cause *find_cause(const struct request *r, int link,
-                                      const spw_health *obstacle) {
-    spw_standing standing = r->walk.visits[link].standing;
-    if (standing == SPW_TRIED || standing == SPW_SKIPPED_UNFIT)
-        return r->causes ? &r->causes[link] : NULL;
-    if (standing == SPW_SKIPPED_BENCHED)
-        return obstacle ? target_cause(r->route->targets[link], obstacle) : NULL;
-    const struct rejection *rejection = find_rejection(r, link);
-    return rejection ? &rejection->cause : NULL;
+        style->write_body(&error->body, content);
 }
 
 static bool has_reason(const spw_visit *visit) {
@@ -41,94 +24,83 @@ static bool has_reason(const spw_visit *visit) {
            visit->standing == SPW_SKIPPED_REJECTED;
 }
 
-/* One link's cause: as an element of `targets`, in the client's message, and in brief for the log.
- */
-static void explain_link(const struct request *r, int link, struct buffer *targets,
-                         struct buffer *message, struct buffer *brief) {
-    const spw_visit *visit = &r->walk.visits[link];
+/* Every link's cause: as JSON, in the client's message, and without the providers' words. */
+struct explanation {
+    struct buffer targets, message, brief;
+};
+
+static void explain_link(struct explanation *out, const struct causes *causes, int link) {
+    const struct context *context = causes->context;
+    const spw_visit *visit = &causes->walk->visits[link];
     const spw_health *obstacle =
-        spw_target_obstacle(&r->route->targets[link]->core, request_now(r));
-    const struct cause *cause = find_cause(r, link, obstacle);
-    const char *label = request_link(r, link)->label, *separator = link ? "; " : "";
+        spw_target_obstacle(&context_target(context, link)->core, context_now(context));
+    const struct cause *cause = causes_of_link(causes, link);
+    const char *label = context_link(context, link)->label, *separator = link ? "; " : "";
     const char *reason = has_reason(visit) ? spw_reason_name(visit->reason) : "skipped";
-    const char *words = cause ? cause->message : has_reason(visit) ? "" : "not tried";
+    const char *words = has_reason(visit) ? "" : "not tried";
+    if (cause) words = cause->message;
 
-    json_put(targets, NULL, "{");
-    json_put_text(targets, "target", label);
-    json_put_text(targets, "reason", reason);
-    if (cause && cause->status) json_put_integer(targets, "status", cause->status);
-    json_put_text(targets, "message", words);
+    json_put(&out->targets, NULL, "{");
+    json_put_text(&out->targets, "target", label);
+    json_put_text(&out->targets, "reason", reason);
+    if (cause && cause->status) json_put_integer(&out->targets, "status", cause->status);
+    json_put_text(&out->targets, "message", words);
     if (obstacle)
-        json_put_integer(targets, "retry_in_s",
-                         ms_ceil_seconds(ms_until(obstacle->until_ms, request_now(r))));
-    buffer_putc(targets, '}');
+        json_put_integer(&out->targets, "retry_in_s",
+                         ms_ceil_seconds(ms_until(obstacle->until_ms, context_now(context))));
+    buffer_putc(&out->targets, '}');
 
-    buffer_printf(brief, "%s%s: %s", separator, label, reason);
-    buffer_printf(message, "%s%s: %s", separator, label, reason);
-    if (words[0]) buffer_printf(message, " (%s)", words);
+    buffer_printf(&out->brief, "%s%s: %s", separator, label, reason);
+    buffer_printf(&out->message, "%s%s: %s", separator, label, reason);
+    if (words[0]) buffer_printf(&out->message, " (%s)", words);
 }
 
-static int status_of_walk(const struct request *r, spw_move move) {
-    if (r->endpoint == ENDPOINT_COUNT_TOKENS && r->walk.attempts == 0) return 404;
+static int status_of_walk(const struct causes *causes, spw_move move) {
+    const struct context *context = causes->context;
+    if (context->purpose == PURPOSE_COUNT_TOKENS && causes->walk->attempts == 0) return 404;
     if (move.cause == SPW_NOTHING_FITS) return 400;
-    int limited = 0, otherwise = 0;
-    for (int link = 0; link < r->route->config->link_count; link++) {
-        const spw_visit *visit = &r->walk.visits[link];
-        if (has_reason(visit)) ++*(visit->reason == SPW_REASON_RATE_LIMIT ? &limited : &otherwise);
+    bool any_limited = false;
+    for (int link = 0; link < context->route->config->link_count; link++) {
+        const spw_visit *visit = &causes->walk->visits[link];
+        if (!has_reason(visit)) continue;
+        if (visit->reason != SPW_REASON_RATE_LIMIT) return 503;
+        any_limited = true;
     }
-    return limited && !otherwise ? 429 : 503;
+    return any_limited ? 429 : 503;
 }
 
-static void log_failure(struct request *r, int status, const char *text) {
-    struct subject subject = {r->route->config->name, NULL, r->id};
-    if (r->head_sent)
-        journal_add(r->gateway->journal, EVENT_FAILURE, subject, "sent an error event: %s", text);
-    else
-        journal_add(r->gateway->journal, EVENT_FAILURE, subject, "replied %d: %s", status, text);
-}
-
-/* The path of the field that a translation could not read, or NULL. */
-static const char *malformed_field(const struct request *r) {
-    for (size_t i = 0; r->translation && i < DIALECT_COUNT; i++)
-        if (r->translation->drafts[i].report.param[0])
-            return r->translation->drafts[i].report.param;
-    return NULL;
-}
-
-static enum outcome exhaustion(struct request *r, spw_move move) {
+static void exhaustion(struct client_error *error, spw_move move, const struct causes *causes,
+                       const char *malformed) {
     bool tripped = move.cause == SPW_BREAKER_TRIPPED;
-    int status = status_of_walk(r, move);
-    struct buffer targets = {0}, message = {0}, brief = {0};
-    char headline[SPW_GUARD_MESSAGE_SIZE];
-    spw_guard_message(&r->walk.guard, move.verdict, headline, sizeof headline);
-    buffer_printf(&message, "%s: ",
-                  status < 429 ? "no target can take this request"
-                  : tripped    ? headline
-                               : "every target failed");
-    buffer_putc(&targets, '[');
-    for (int link = 0; link < r->route->config->link_count; link++)
-        explain_link(r, link, &targets, &message, &brief);
-    buffer_putc(&targets, ']');
+    int status = status_of_walk(causes, move);
+    struct api_error content = {.code = "chain_exhausted"};
+    char headline[SPW_GUARD_MESSAGE_SIZE] = "every target failed";
+    if (status < 429) {
+        snprintf(headline, sizeof headline, "no target can take this request");
+        content.param = status == 400 ? malformed : NULL;
+        content.code = content.param ? "invalid_request" : "unsupported_request";
+    } else if (tripped) {
+        spw_guard_message(&causes->walk->guard, move.verdict, headline, sizeof headline);
+        content.code = "breaker_tripped";
+    }
 
-    const char *param = status == 400 ? malformed_field(r) : NULL;
-    const char *code = param          ? "invalid_request"
-                       : status < 429 ? "unsupported_request"
-                       : tripped      ? "breaker_tripped"
-                                      : "chain_exhausted";
-    prepare(r, status,
-            &(struct api_error){.code = code,
-                                .message = buffer_span(&message),
-                                .param = param,
-                                .targets = targets.failed ? NO_SPAN : buffer_span(&targets)});
+    struct explanation explained = {0};
+    buffer_printf(&explained.message, "%s: ", headline);
+    buffer_putc(&explained.targets, '[');
+    for (int link = 0; link < error->context->route->config->link_count; link++)
+        explain_link(&explained, causes, link);
+    buffer_putc(&explained.targets, ']');
+    content.message = buffer_span(&explained.message);
+    if (!explained.targets.failed) content.targets = buffer_span(&explained.targets);
+    write_error(error, status, tripped ? OUTCOME_TRIPPED : OUTCOME_FAILED, &content);
+
     if (status >= 429)
-        r->failure.retry_after_s =
-            ms_max(1, ms_min(ms_ceil_seconds(move.wait_ms), MAX_RETRY_AFTER_S));
-    if (!tripped && status != 404)
-        log_failure(r, status, buffer_text(status == 400 ? &message : &brief));
-    buffer_free(&targets);
-    buffer_free(&message);
-    buffer_free(&brief);
-    return tripped ? OUTCOME_TRIPPED : OUTCOME_FAILED;
+        error->retry_after_s = ms_max(1, ms_min(ms_ceil_seconds(move.wait_ms), MAX_RETRY_AFTER_S));
+    if (status == 400) error->summary = buffer_take(&explained.message);
+    if (status >= 429 && !tripped) error->summary = buffer_take(&explained.brief);
+    buffer_free(&explained.targets);
+    buffer_free(&explained.message);
+    buffer_free(&explained.brief);
 }
 
 /* A client would take a success for an answer, and these three for trouble with its own key. */
@@ -139,92 +111,99 @@ static int relayed_status(const struct cause *cause) {
 }
 
 /* Whether the client can read the provider's own body as an error. */
-static bool is_relayable(const struct request *r, const struct rejection *rejection) {
-    if (!rejection || !rejection->body.len || rejection->body.failed || r->head_sent ||
-        rejection->endpoint != r->endpoint)
+static bool is_relayable(const struct rejection *rejection) {
+    if (!rejection || !rejection->body.len || rejection->body.failed || rejection->is_translated)
         return false;
     return rejection->cause.status >= 400 ||
            spw_json_get(buffer_span(&rejection->body), "error").ptr;
 }
 
-static enum outcome rejection_by(struct request *r, int link) {
-    const struct rejection *rejection = find_rejection(r, link);
-    struct cause cause =
-        rejection ? rejection->cause : (struct cause){.reason = r->walk.visits[link].reason};
-    /* OpenAI reports an overflow inside the stream, and that is the only place where codex looks.
-     */
-    if (r->endpoint == ENDPOINT_RESPONSES && r->body.stream &&
-        cause.reason == SPW_REASON_CONTEXT_OVERFLOW &&
-        (!is_relayable(r, rejection) || cause.status < 400))
-        deliver_stream_head(r);
-
-    if (is_relayable(r, rejection)) {
-        r->failure.status = relayed_status(&cause);
-        r->failure.content_type =
-            spw_json_valid(buffer_span(&rejection->body)) ? JSON_TYPE : "text/plain; charset=utf-8";
-        buffer_add(&r->failure.body, buffer_span(&rejection->body));
-    } else {
-        struct buffer message = {0};
-        struct api_error error =
-            error_of_rejection(request_dialect(r), cause.reason, cause.message, &message);
-        prepare(r, cause.reason == SPW_REASON_PAYLOAD_TOO_LARGE ? 413 : 400, &error);
-        buffer_free(&message);
-    }
-    r->failure.link = link;
-    char text[256];
-    snprintf(text, sizeof text, "%s: %s", request_link(r, link)->label,
-             spw_reason_name(cause.reason));
-    log_failure(r, r->failure.status, text);
-    return OUTCOME_REJECTED;
-}
-
-enum outcome failure_of_walk(struct request *r, spw_move move) {
-    return move.cause == SPW_REJECTED ? rejection_by(r, move.link) : exhaustion(r, move);
-}
-
-enum outcome failure_of_stream(struct request *r) {
-    const spw_judgement *judgement = &r->attempt.judgement;
-    const char *reason = spw_reason_name(judgement->reason);
+static void reword_rejection(struct client_error *error, spw_reason reason, const char *words) {
     struct buffer message = {0};
-    struct api_error error = {.code = "stream_broken"};
-    buffer_printf(&message, "the answer of %s broke off: %s",
-                  request_link(r, r->attempt.link)->label, reason);
-    log_failure(r, 502, buffer_text(&message));
-    if (spw_reason_fault(judgement->reason) == SPW_FAULT_REQUEST) {
-        message.len = 0;
-        error =
-            error_of_rejection(request_dialect(r), judgement->reason, judgement->message, &message);
-    } else {
-        if (judgement->message[0]) buffer_printf(&message, " (%s)", judgement->message);
-        error.message = buffer_span(&message);
-    }
-    prepare(r, 502, &error);
+    struct api_error content =
+        error_of_rejection(&error->context->dialect->errors, reason, words, &message);
+    write_error(error, reason == SPW_REASON_PAYLOAD_TOO_LARGE ? 413 : 400, OUTCOME_REJECTED,
+                &content);
     buffer_free(&message);
-    return OUTCOME_FAILED;
 }
 
-enum outcome failure_of_our_own(struct request *r, const char *message) {
-    prepare(r, 503, &(struct api_error){.code = "gateway_overloaded", .message = span_of(message)});
-    r->failure.retry_after_s = 2;
-    log_failure(r, 503, message);
-    return OUTCOME_FAILED;
-}
+static void rejection_by(struct client_error *error, const struct causes *causes, int link) {
+    const struct context *context = error->context;
+    const struct rejection *rejection = causes_rejection(causes, link);
+    struct cause cause =
+        rejection ? rejection->cause : (struct cause){.reason = causes->walk->visits[link].reason};
+    if (context->stream && context->dialect->errors.overflow_is_an_event &&
+        cause.reason == SPW_REASON_CONTEXT_OVERFLOW &&
+        (!is_relayable(rejection) || cause.status < 400))
+        error->is_event = true;
 
-bool failure_send(struct request *r) {
-    if (r->head_sent) {
-        buffer_add(&r->out, buffer_span(&r->failure.body));
-        r->out.failed |= r->failure.body.failed;
-        buffer_free(&r->failure.body);
-        return deliver_events(r, true);
+    if (is_relayable(rejection) && !error->is_event) {
+        spw_span body = buffer_span(&rejection->body);
+        error->status = relayed_status(&cause);
+        error->outcome = OUTCOME_REJECTED;
+        error->content_type = spw_json_valid(body) ? JSON_TYPE : "text/plain; charset=utf-8";
+        buffer_add(&error->body, body);
+    } else {
+        reword_rejection(error, cause.reason, cause.message);
     }
-    reply_begin(r->conn, r->failure.status, r->failure.content_type);
-    if (r->failure.retry_after_s) {
+    error->link = link;
+    buffer_printf(&error->summary, "%s: %s", context_link(context, link)->label,
+                  spw_reason_name(cause.reason));
+}
+
+void client_error_of_walk(struct client_error *error, spw_move move, const struct causes *causes,
+                          const char *malformed) {
+    if (move.cause == SPW_REJECTED)
+        rejection_by(error, causes, move.link);
+    else
+        exhaustion(error, move, causes, malformed);
+}
+
+void client_error_of_broken_stream(struct client_error *error, int link,
+                                   const spw_judgement *judgement) {
+    buffer_printf(&error->summary, "the answer of %s broke off: %s",
+                  context_link(error->context, link)->label, spw_reason_name(judgement->reason));
+    if (spw_reason_fault(judgement->reason) == SPW_FAULT_REQUEST) {
+        reword_rejection(error, judgement->reason, judgement->message);
+        error->outcome = OUTCOME_FAILED;
+        return;
+    }
+    struct buffer message = {0};
+    buffer_add(&message, buffer_span(&error->summary));
+    if (judgement->message[0]) buffer_printf(&message, " (%s)", judgement->message);
+    write_error(error, 502, OUTCOME_FAILED,
+                &(struct api_error){.code = "stream_broken", .message = buffer_span(&message)});
+    buffer_free(&message);
+}
+
+void client_error_of_our_own(struct client_error *error, const char *message) {
+    write_error(error, 503, OUTCOME_FAILED,
+                &(struct api_error){.code = "gateway_overloaded", .message = span_of(message)});
+    error->retry_after_s = 2;
+    buffer_puts(&error->summary, message);
+}
+
+bool client_error_send(struct client_error *error, struct client_reply *reply) {
+    if (error->is_event) {
+        client_reply_open_stream(reply);
+        buffer_add(&reply->out, buffer_span(&error->body));
+        reply->out.failed |= error->body.failed;
+        buffer_free(&error->body);
+        return client_reply_events(reply, true);
+    }
+    reply_begin(reply->conn, error->status, error->content_type);
+    if (error->retry_after_s) {
         char seconds[24];
-        snprintf(seconds, sizeof seconds, "%lld", (long long)r->failure.retry_after_s);
-        conn_header_text(r->conn, "retry-after", seconds);
+        snprintf(seconds, sizeof seconds, "%lld", (long long)error->retry_after_s);
+        conn_header_text(reply->conn, "retry-after", seconds);
     }
-    conn_header_text(r->conn, "x-should-retry", "false");
-    deliver_own_headers(r, r->failure.link);
-    conn_reply(r->conn, &r->failure.body);
+    conn_header_text(reply->conn, "x-should-retry", "false");
+    client_reply_own_headers(reply, error->link);
+    conn_reply(reply->conn, &error->body);
     return true;
+}
+
+void client_error_free(struct client_error *error) {
+    buffer_free(&error->body);
+    buffer_free(&error->summary);
 }

@@ -1,4 +1,8 @@
-#include "gateway/request/request.h"
+#include "gateway/request/client_reply.h"
+
+#include "core/millis.h"
+
+#include <assert.h>
 
 #define SLICE ((size_t)65536)    /* what a client that does not read can leave in our hands */
 #define MAX_TRAIL ((size_t)4096) /* clients refuse a head of 16 KiB */
@@ -9,6 +13,14 @@
     "content-length|content-type|connection|keep-alive|transfer-encoding|content-encoding|"        \
     "trailer|upgrade|te|set-cookie|alt-svc|strict-transport-security|cache-control|etag|nel|"      \
     "report-to|location|refresh|www-authenticate|proxy-authenticate|proxy-connection"
+
+void client_reply_init(struct client_reply *reply, const struct context *context,
+                       const spw_walk *walk, struct conn *conn) {
+    int64_t after_ms = context->config->timeouts.keep_alive_ms;
+    *reply = (struct client_reply){context, walk, conn, .out.budget = &context->gateway->budget,
+                                   .keep_alive_ms = NEVER};
+    if (context->stream && after_ms) reply->keep_alive_ms = context_now(context) + after_ms;
+}
 
 /* A header holds ASCII alone. */
 static void put_label(struct buffer *out, const char *label) {
@@ -21,117 +33,130 @@ static void put_label(struct buffer *out, const char *label) {
     }
 }
 
-static void put_step(struct buffer *out, const struct request *r, int link, const char *what) {
+static void put_step(struct buffer *out, const struct context *context, int link,
+                     const char *what) {
     if (out->len) buffer_add(out, SPAN(", "));
-    put_label(out, request_link(r, link)->label);
+    put_label(out, context_link(context, link)->label);
     buffer_putc(out, '=');
     buffer_puts(out, what);
 }
 
-void deliver_own_headers(struct request *r, int link) {
-    const spw_walk *walk = &r->walk;
+static void put_own_headers(struct client_reply *reply, int link, bool is_answer) {
+    const spw_walk *walk = reply->walk;
     struct buffer text = {0};
-    conn_header_text(r->conn, "x-spillway-request-id", r->id);
+    conn_header_text(reply->conn, "x-spillway-request-id", reply->context->id);
     if (link >= 0) {
-        put_label(&text, request_link(r, link)->label);
-        conn_header(r->conn, SPAN("x-spillway-target"), buffer_span(&text));
+        put_label(&text, context_link(reply->context, link)->label);
+        conn_header(reply->conn, SPAN("x-spillway-target"), buffer_span(&text));
         text.len = 0;
     }
+    /* An answer's head may leave before core hears of its end, or after. */
     for (int i = 0; i < walk->trail_len; i++) {
         const spw_step *step = &walk->trail[i];
-        if (text.len < MAX_TRAIL || i + 1 == walk->trail_len)
-            put_step(&text, r, step->link,
+        bool is_success = !step->skipped && step->reason == SPW_REASON_OK;
+        if (!is_success && (text.len < MAX_TRAIL || i + 1 == walk->trail_len))
+            put_step(&text, reply->context, step->link,
                      step->skipped ? "skipped" : spw_reason_name(step->reason));
     }
-    /* Core has not heard of a stream that is under way, nor ever of a token count. */
-    if (link >= 0 && walk->in_flight) put_step(&text, r, link, "ok");
-    if (text.len) conn_header(r->conn, SPAN("x-spillway-trail"), buffer_span(&text));
+    if (is_answer) put_step(&text, reply->context, link, "ok");
+    if (text.len) conn_header(reply->conn, SPAN("x-spillway-trail"), buffer_span(&text));
     buffer_free(&text);
 }
 
-static void answer_head(struct request *r, const char *usual_type) {
-    const struct attempt *attempt = &r->attempt;
-    const struct provider *provider = request_link(r, attempt->link)->provider;
-    spw_span key = span_of(provider->key_count ? provider->keys[attempt->key] : NULL);
-    spw_headers headers = call_headers(attempt->call);
+void client_reply_own_headers(struct client_reply *reply, int link) {
+    put_own_headers(reply, link, false);
+}
+
+static void begin_answer(struct client_reply *reply, const struct answerer *answerer,
+                         const char *usual_type) {
+    const struct provider *provider = context_link(reply->context, answerer->link)->provider;
+    spw_span key = span_of(provider->key_count ? provider->keys[answerer->key] : NULL);
+    spw_headers headers = answerer->headers;
     spw_span type = spw_header_value(headers, SPAN("content-type"));
-    conn_status(r->conn, 200);
-    conn_header(r->conn, SPAN("content-type"),
+    conn_status(reply->conn, 200);
+    conn_header(reply->conn, SPAN("content-type"),
                 span_starts_nocase(type, usual_type) ? type : span_of(usual_type));
     for (size_t i = 0; i < headers.count; i++) {
         spw_span name = header_name(&headers.items[i]), value = header_value(&headers.items[i]);
         if (span_in(name, NOT_RELAYED) || span_starts_nocase(name, "x-spillway-") ||
             span_starts_nocase(name, "access-control-") || (key.len >= 8 && span_find(value, key)))
             continue;
-        conn_header(r->conn, name, value);
+        conn_header(reply->conn, name, value);
     }
-    if (attempt->dropped.len)
-        conn_header(r->conn, SPAN("x-spillway-dropped"),
-                    (spw_span){attempt->dropped.text, attempt->dropped.len});
-    deliver_own_headers(r, attempt->link);
+    const struct dropped *dropped = answerer->dropped;
+    if (dropped->len)
+        conn_header(reply->conn, SPAN("x-spillway-dropped"),
+                    (spw_span){dropped->text, dropped->len});
+    put_own_headers(reply, answerer->link, true);
 }
 
-void deliver_whole(struct request *r, struct buffer *body) {
-    answer_head(r, "application/json");
-    conn_reply(r->conn, body);
+void client_reply_whole(struct client_reply *reply, const struct answerer *answerer) {
+    assert(!reply->head_sent);
+    begin_answer(reply, answerer, "application/json");
+    conn_reply(reply->conn, &reply->out);
 }
 
-static void end_stream_head(struct request *r) {
-    conn_header_text(r->conn, "cache-control", "no-cache");
-    conn_stream(r->conn);
-    r->head_sent = true;
+static void end_stream_head(struct client_reply *reply) {
+    conn_header_text(reply->conn, "cache-control", "no-cache");
+    conn_stream(reply->conn);
+    reply->head_sent = true;
 }
 
-void deliver_commit(struct request *r) {
-    if (r->committed) return;
-    r->committed = true;
-    r->keep_alive_ms = NEVER;
-    request_free_body(r);
-    if (r->head_sent) {
+void client_reply_commit(struct client_reply *reply, const struct answerer *answerer) {
+    const struct dialect *dialect = reply->context->dialect;
+    assert(reply->context->stream && !reply->committed);
+    reply->committed = true;
+    reply->keep_alive_ms = NEVER;
+    if (!reply->head_sent) {
+        begin_answer(reply, answerer, dialect->framing->content_type);
+        end_stream_head(reply);
+    } else if (answerer->dropped->len && dialect->takes_comments) {
         /* The head has left without the header, so a comment names what was dropped. */
-        struct buffer comment = {0};
-        if (r->attempt.dropped.len)
-            buffer_printf(&comment, ": x-spillway-dropped: %s\n\n", r->attempt.dropped.text);
-        if (comment.len) conn_send(r->conn, buffer_span(&comment), false);
-        buffer_free(&comment);
-        return;
+        char comment[sizeof answerer->dropped->text + 32];
+        snprintf(comment, sizeof comment, ": x-spillway-dropped: %s\n\n", answerer->dropped->text);
+        conn_send(reply->conn, span_of(comment), false);
     }
-    answer_head(r, "text/event-stream");
-    end_stream_head(r);
 }
 
-void deliver_stream_head(struct request *r) {
-    if (r->head_sent) return;
-    conn_status(r->conn, 200);
-    conn_header_text(r->conn, "content-type", "text/event-stream");
-    deliver_own_headers(r, -1);
-    end_stream_head(r);
+void client_reply_open_stream(struct client_reply *reply) {
+    if (reply->head_sent) return;
+    conn_status(reply->conn, 200);
+    conn_header_text(reply->conn, "content-type", reply->context->dialect->framing->content_type);
+    client_reply_own_headers(reply, -1);
+    end_stream_head(reply);
 }
 
-bool deliver_events(struct request *r, bool last) {
-    if (r->out.failed && last) {
-        conn_abort(r->conn);
+bool client_reply_events(struct client_reply *reply, bool last) {
+    assert(reply->head_sent);
+    if (reply->out.failed && last) {
+        conn_abort(reply->conn);
         return true;
     }
-    while (!conn_is_backed_up(r->conn)) {
-        spw_span slice = span_first(span_after(buffer_span(&r->out), r->sent), SLICE);
-        r->sent += slice.len;
-        bool is_all = r->sent == r->out.len;
-        if (slice.len || last) conn_send(r->conn, slice, last && is_all);
+    while (!conn_is_backed_up(reply->conn)) {
+        spw_span slice = span_first(span_after(buffer_span(&reply->out), reply->sent), SLICE);
+        reply->sent += slice.len;
+        bool is_all = reply->sent == reply->out.len;
+        if (slice.len || last) conn_send(reply->conn, slice, last && is_all);
         if (!is_all) continue;
-        r->sent = 0;
-        buffer_clear(&r->out);
+        reply->sent = 0;
+        buffer_clear(&reply->out);
         return true;
     }
     return false;
 }
 
-void deliver_keep_alive(struct request *r) {
-    if (request_now(r) >= r->keep_alive_ms) {
-        deliver_stream_head(r);
-        if (!conn_is_backed_up(r->conn)) conn_send(r->conn, SPAN(KEEP_ALIVE_COMMENT), false);
-        r->keep_alive_ms =
-            request_now(r) + ms_min(request_config(r)->timeouts.keep_alive_ms, MAX_COMMENT_GAP_MS);
+bool client_reply_is_behind(const struct client_reply *reply) {
+    return reply->committed && (reply->out.len || conn_is_backed_up(reply->conn));
+}
+
+void client_reply_keep_alive(struct client_reply *reply, struct waker *waker) {
+    const struct context *context = reply->context;
+    if (context_now(context) >= reply->keep_alive_ms) {
+        client_reply_open_stream(reply);
+        if (!conn_is_backed_up(reply->conn))
+            conn_send(reply->conn, span_of(context->dialect->keep_alive), false);
+        reply->keep_alive_ms = context_now(context) +
+                               ms_min(context->config->timeouts.keep_alive_ms, MAX_COMMENT_GAP_MS);
     }
-    request_wake_at(r, r->keep_alive_ms);
+    waker_at(waker, reply->keep_alive_ms);
 }

@@ -1,94 +1,144 @@
-#include "gateway/request/request.h"
+#include "gateway/request/provider_answer.h"
 
-/* The provider's error stays where the attempt's evidence can point to it. */
-static void judge_error_event(struct request *r, spw_span data, struct buffer *joined) {
-    if (joined->len) {
-        buffer_free(&r->attempt.in);
-        r->attempt.in = buffer_take(joined);
-    }
-    attempt_judge_error(r, data);
+#include <stdlib.h>
+
+void provider_answer_begin(struct provider_answer *a, const struct upstream_request *request,
+                           const struct request_body *body, struct buffer *out) {
+    const struct context *context = request->context;
+    const struct codec *client = context->dialect->codec;
+    *a = (struct provider_answer){
+        .context = context,
+        .dialect = request->dialect,
+        .is_translated = request->draft != NULL,
+        .options = {.from = request->dialect->codec,
+                    .to = client,
+                    .streamed = context->stream,
+                    .id = context->id,
+                    .model = context_link(context, request->link)->tailoring.model,
+                    .out = out},
+        .scratch.budget = out->budget,
+        .stream.shape = request->dialect->endpoints[context->purpose].shape};
+    if (context->stream && client->wants_usage)
+        a->options.wants_usage = client->wants_usage(&body->parsed);
+    if (a->is_translated) a->options.tool_table = buffer_span(&body->translation->tool_table);
 }
 
-static void pass_on(struct request *r, spw_span frame, spw_sse_event event,
-                    const spw_signal *signal) {
-    struct attempt *attempt = &r->attempt;
-    usage_read(&attempt->usage, endpoint_dialect(attempt->endpoint), signal->usage);
-    if (attempt->endpoint == r->endpoint)
-        buffer_add(&r->out, frame);
-    else
-        convert_event(r, event, signal);
-    attempt->has_last = signal->last;
-    if (signal->last) attempt_succeed(r);
-    if (!attempt->has_content && (signal->content || signal->finished)) record_content(r);
+void provider_answer_free(struct provider_answer *a) {
+    if (a->completion) completion_free(a->completion);
+    free(a->completion);
+    a->completion = NULL;
+    buffer_free(&a->scratch);
 }
 
-static void take_event(struct request *r, spw_span frame, bool is_cut) {
-    struct attempt *attempt = &r->attempt;
-    struct buffer joined = {.budget = &r->gateway->budget};
-    spw_sse_event event = spw_sse_parse(frame);
-    if (event.folded && buffer_reserve(&joined, frame.len)) {
-        event.data = spw_sse_join(frame, joined.data, joined.capacity);
-        joined.len = event.data.len;
-    }
-    spw_signal signal = spw_signal_of_event(event.name, event.data);
-    spw_progress_add(&attempt->progress,
-                     &(spw_signal){.continued = signal.continued,
-                                   .finished = signal.error ? 0 : signal.finished});
-    if (joined.failed)
-        attempt_fail_locally(r, NO_ROOM);
-    else if (signal.error)
-        judge_error_event(r, event.data, &joined);
-    else if (signal.unreadable)
-        attempt_fail(r, SPW_REASON_BAD_RESPONSE,
-                     is_cut ? "the stream ended in the middle of an event"
-                            : "an event of the stream is not JSON");
-    else if (signal.shape != SPW_SHAPE_NONE && signal.shape != endpoint_shape(attempt->endpoint))
-        attempt_fail(r, SPW_REASON_BAD_RESPONSE, "the stream is not an answer of %s",
-                     endpoint_path(attempt->endpoint));
-    else if (signal.last && !spw_progress_finished(&attempt->progress))
-        attempt_fail(r, SPW_REASON_BAD_RESPONSE, "the stream ended without a finish");
-    else if (!is_cut || event.data.ptr) {
-        pass_on(r, frame, event, &signal);
-        if (is_cut && attempt->endpoint == r->endpoint)
-            buffer_puts(&r->out, span_ends_nocase(frame, "\n") ? "\n" : "\n\n");
-    }
-    buffer_free(&joined);
+static bool begin_conversion(struct provider_answer *a) {
+    if (a->completion) return true;
+    a->completion = malloc(sizeof *a->completion);
+    if (!a->completion) return false;
+    a->options.created_s = unix_now_ms() / 1000;
+    completion_begin(a->completion, &a->options);
+    return true;
 }
 
-void relay_events(struct request *r, bool at_end) {
-    struct attempt *attempt = &r->attempt;
-    spw_span rest = buffer_span(&attempt->in);
-    while (rest.len && attempt->state == ATTEMPT_RUNNING) {
-        size_t length = spw_sse_frame(&attempt->scanner, rest);
-        if (!length && !at_end) break;
-        spw_span frame = length ? span_first(rest, length) : rest;
-        rest = span_after(rest, frame.len);
-        take_event(r, frame, !length);
-    }
-    if (r->out.failed) {
-        attempt->state = ATTEMPT_RUNNING;
-        attempt_fail_locally(r, NO_ROOM);
-    }
-    if (!r->committed && r->out.len > request_config(r)->body_limit)
-        attempt_fail(r, SPW_REASON_BAD_RESPONSE,
-                     "more than %zu bytes of the stream had to be held back",
-                     request_config(r)->body_limit);
-    if (attempt->has_content && !r->route->config->commit_at_end) deliver_commit(r);
-    if (attempt->state != ATTEMPT_RUNNING) return;
-
-    buffer_drop_front(&attempt->in, attempt->in.len - rest.len);
-    if (!attempt->in.len) buffer_clear(&attempt->in);
-    if (r->committed) deliver_events(r, false);
+/* What keeps the answer from the client, however well the provider does. It never goes away. */
+static struct ending trouble(const struct provider_answer *a) {
+    size_t held = a->completion ? completion_held(a->completion) : 0;
+    if (held == SIZE_MAX || a->options.out->failed || a->scratch.failed) return our_fault(NO_ROOM);
+    if (a->completion && a->completion->problem)
+        return failure(SPW_REASON_BAD_RESPONSE, a->completion->problem);
+    if (held > a->context->config->body_limit)
+        return failure(SPW_REASON_BAD_RESPONSE,
+                       "the answer is too long to translate (limits.body)");
+    return NO_ENDING;
 }
 
-void relay_finish(struct request *r) {
-    struct attempt *attempt = &r->attempt;
-    attempt->judgement.reason = SPW_REASON_OK;
-    if (attempt->endpoint != r->endpoint) {
-        convert_end(r);
+static struct ending end_conversion(struct provider_answer *a) {
+    if (!begin_conversion(a)) return our_fault(NO_ROOM);
+    if (!trouble(a).kind) completion_end(a->completion, &a->usage);
+    return trouble(a).kind ? trouble(a) : ANSWERED;
+}
+
+static void read_usage(struct provider_answer *a, const spw_signal *signal) {
+    if (json_is_object(signal->usage)) a->dialect->codec->read_usage(&a->usage, signal->usage);
+}
+
+struct ending provider_answer_take_whole(struct provider_answer *a, struct buffer *bytes) {
+    spw_signal signal = spw_signal_of_answer(buffer_span(bytes));
+    if (signal.error || signal.hollow || signal.unreadable)
+        return (struct ending){ENDING_REPLY, .evidence = buffer_span(bytes)};
+    if (signal.shape != a->stream.shape)
+        return failure(SPW_REASON_BAD_RESPONSE, "the reply is an answer of another API");
+    read_usage(a, &signal);
+    if (!a->is_translated && !a->context->stream) {
+        buffer_free(a->options.out);
+        *a->options.out = buffer_take(bytes);
+        return ANSWERED;
+    }
+    if (begin_conversion(a)) completion_read_whole(a->completion, buffer_span(bytes));
+    buffer_free(bytes);
+    return a->completion ? end_conversion(a) : our_fault(NO_ROOM);
+}
+
+static void convert_event(struct provider_answer *a, spw_sse_event event, bool has_content,
+                          bool is_live) {
+    struct buffer *out = a->options.out;
+    size_t before = out->len;
+    completion_read_event(a->completion, event.name, event.data);
+    /* The client's idle timer must see the provider's signs of life. */
+    bool is_sign_of_life = has_content || !event.data.ptr || span_is(event.name, "ping");
+    if (out->len == before && is_sign_of_life && is_live)
+        buffer_puts(out, a->context->dialect->keep_alive);
+}
+
+static void pass_event(struct provider_answer *a, spw_span frame, spw_sse_event event,
+                       bool is_cut) {
+    const struct framing *framing = a->context->dialect->framing;
+    if (framing != a->dialect->framing) {
+        framing->write(a->options.out, event);
         return;
     }
-    /* Anthropic's SDKs wait for this event before they call a message whole. */
-    if (!attempt->has_last && attempt->endpoint == ENDPOINT_MESSAGES)
-        buffer_puts(&r->out, "event: message_stop\ndata: {\"type\":\"message_stop\"}\n\n");
+    buffer_add(a->options.out, frame);
+    if (is_cut && framing->complete) framing->complete(a->options.out, frame);
+}
+
+static struct ending take_frame(struct provider_answer *a, spw_span frame, bool is_cut,
+                                bool is_live) {
+    spw_sse_event event;
+    buffer_clear(&a->scratch);
+    if (!a->dialect->framing->open(frame, &a->scratch, &event))
+        return failure(SPW_REASON_BAD_RESPONSE, "a frame of the stream is damaged");
+    if (a->scratch.failed || (a->is_translated && !begin_conversion(a))) return our_fault(NO_ROOM);
+    if (is_cut && !event.data.ptr && !span_is(event.name, "error")) return NO_ENDING;
+
+    spw_event_verdict verdict = spw_stream_take(&a->stream, event, is_cut);
+    switch (verdict.kind) {
+    case SPW_EVENT_NEEDLESS: return ANSWERED;
+    case SPW_EVENT_ERROR: return (struct ending){ENDING_ERROR, .evidence = event.data};
+    case SPW_EVENT_MALFORMED: return failure(SPW_REASON_BAD_RESPONSE, verdict.problem);
+    case SPW_EVENT_TAKEN: break;
+    }
+    read_usage(a, &verdict.signal);
+    if (a->is_translated)
+        convert_event(a, event, verdict.signal.content, is_live);
+    else
+        pass_event(a, frame, event, is_cut);
+    return a->stream.has_last ? ANSWERED : trouble(a);
+}
+
+struct ending provider_answer_take_events(struct provider_answer *a, spw_span *rest, bool at_end,
+                                          bool is_live) {
+    struct ending ending = NO_ENDING;
+    while (rest->len && !ending.kind) {
+        size_t length = a->dialect->framing->measure(&a->scanner, *rest);
+        if (!length && !at_end) break;
+        spw_span frame = length ? span_first(*rest, length) : *rest;
+        *rest = span_after(*rest, frame.len);
+        ending = take_frame(a, frame, !length, is_live);
+    }
+    return ending;
+}
+
+struct ending provider_answer_finish(struct provider_answer *a) {
+    if (a->is_translated) return end_conversion(a);
+    if (!a->stream.has_last) buffer_puts(a->options.out, a->context->dialect->closing_event);
+    return trouble(a).kind ? trouble(a) : ANSWERED;
 }

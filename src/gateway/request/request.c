@@ -1,243 +1,308 @@
 #include "gateway/request/request.h"
 
-#include "core/json/json.h"
-#include "gateway/access.h"
-#include "gateway/admin/admin.h"
+#include "gateway/models.h"
+#include "gateway/request/watch.h"
 
 #include <stdlib.h>
 
 #define LACKS_COUNT_MS 600000
 
-static enum flow step_choose(struct request *r);
+enum flow { MORE, PARK, DONE };
 
-static enum flow step_flush(struct request *r) { return deliver_events(r, true) ? DONE : PARK; }
+struct request {
+    struct context context;
+    struct routing *routing;
+    enum flow (*step)(struct request *);
+    struct waker waker;
+    spw_turn *turn;
+    bool has_content;        /* core has heard of the attempt's */
+    uint32_t unsealed_links; /* a bit for each that has had its second try */
+    int64_t leave_ms;        /* until when pacing holds the error */
+
+    struct request_body body;
+    struct attempt attempt;
+    struct causes causes;
+    struct client_reply reply;
+    struct client_error error;
+    struct watch watch;
+    max_align_t turn_storage[];
+};
+
+static int64_t now_ms(const struct request *r) { return context_now(&r->context); }
+
+static uint64_t tell_fingerprint(void *request) {
+    struct request *r = request;
+    /* A stream that is under way has no body left, and cannot be sent again. */
+    if (r->body.bytes.len) r->causes.fingerprint = request_body_fingerprint(&r->body);
+    return r->causes.fingerprint;
+}
+
+static spw_fit tell_fit(void *request, int link) {
+    struct request *r = request;
+    char why[SPW_MESSAGE_SIZE];
+    spw_fit fit = request_body_fit(&r->body, link, &r->waker, why);
+    if (fit == SPW_UNFIT) causes_add_unfit(&r->causes, link, why);
+    return fit;
+}
+
+static void end_attempt(struct request *r) {
+    attempt_end(&r->attempt);
+    waker_end_claim(&r->waker);
+    if (!r->reply.committed) buffer_free(&r->reply.out);
+}
+
+static enum flow step_flush(struct request *r) {
+    return client_reply_events(&r->reply, true) ? DONE : PARK;
+}
 
 static enum flow step_refuse(struct request *r) {
-    if (request_now(r) >= r->leave_ms) return failure_send(r) ? DONE : PARK;
-    if (r->committed) deliver_events(r, false);
-    request_wake_at(r, r->leave_ms);
+    if (now_ms(r) >= r->leave_ms) return client_error_send(&r->error, &r->reply) ? DONE : PARK;
+    if (r->reply.committed) client_reply_events(&r->reply, false);
+    waker_at(&r->waker, r->leave_ms);
     return PARK;
 }
 
+static struct client_error *new_error(struct request *r) {
+    r->error = (struct client_error){.context = &r->context, .is_event = r->reply.head_sent};
+    return &r->error;
+}
+
 /* The error is ready. The body goes first, since pacing may hold the reply for a while. */
-static enum flow fail(struct request *r, enum outcome outcome) {
-    int64_t now_ms = request_now(r);
-    record_outcome(r, outcome);
+static enum flow fail(struct request *r) {
+    watch_error(&r->watch, &r->error);
     /* Agents ask for a count as a matter of course, and do well without one. */
-    if (r->endpoint == ENDPOINT_COUNT_TOKENS && r->failure.status == 404)
-        spw_walk_cancel(&r->walk, now_ms);
-    r->leave_ms = now_ms + spw_walk_fail(&r->walk, now_ms);
-    r->keep_alive_ms = NEVER;
-    attempt_end(r);
-    request_free_body(r);
+    if (r->context.purpose == PURPOSE_COUNT_TOKENS && r->error.status == 404)
+        spw_turn_cancel(r->turn, now_ms(r));
+    r->leave_ms = now_ms(r) + spw_turn_fail(r->turn, now_ms(r));
+    r->reply.keep_alive_ms = NEVER;
+    end_attempt(r);
+    request_body_release(&r->body);
     r->step = step_refuse;
     return MORE;
 }
 
+static enum flow fail_by_our_fault(struct request *r, const char *message) {
+    client_error_of_our_own(new_error(r), message);
+    return fail(r);
+}
+
+static struct answerer answerer_of(const struct attempt *attempt) {
+    return (struct answerer){attempt->request.link, attempt->request.key,
+                             call_headers(attempt->call), &attempt->request.dropped};
+}
+
+/* From here on there is no other attempt, so the body is of no more use. */
+static void commit(struct request *r) {
+    if (r->reply.committed) return;
+    struct answerer answerer = answerer_of(&r->attempt);
+    client_reply_commit(&r->reply, &answerer);
+    attempt_forget_body(&r->attempt);
+    request_body_release(&r->body);
+}
+
+static void report_content(struct request *r) {
+    if (r->has_content) return;
+    r->has_content = true;
+    watch_content(&r->watch, &r->attempt, spw_turn_content(r->turn));
+}
+
+static void report_success(struct request *r) {
+    /* A count of tokens is free, so its success says nothing of an account's credit. */
+    if (r->context.purpose != PURPOSE_COUNT_TOKENS) {
+        report_content(r);
+        spw_change change = spw_turn_report(r->turn, SPW_REASON_OK, 0, now_ms(r));
+        watch_result(&r->watch, &r->attempt, SPW_REASON_OK, change);
+    }
+    watch_outcome(&r->watch, OUTCOME_OK);
+}
+
+static void report_failure(struct request *r, const spw_judgement *judgement) {
+    spw_change change = spw_turn_report(r->turn, judgement->reason, judgement->wait_ms, now_ms(r));
+    causes_add_failure(&r->causes, &r->attempt, change, r->body.parsed.text);
+    watch_result(&r->watch, &r->attempt, judgement->reason, change);
+}
+
 static enum flow succeed(struct request *r) {
-    record_outcome(r, OUTCOME_OK);
-    if (!r->body.stream) {
-        deliver_whole(r, r->attempt.completion ? &r->out : &r->attempt.in);
+    report_success(r);
+    if (!r->context.stream) {
+        struct answerer answerer = answerer_of(&r->attempt);
+        client_reply_whole(&r->reply, &answerer);
         return DONE;
     }
-    deliver_commit(r);
-    attempt_end(r);
+    commit(r);
+    end_attempt(r);
     r->step = step_flush;
     return MORE;
 }
 
-static bool lacks_count_tokens(const struct request *r) {
-    spw_reason reason = r->attempt.judgement.reason;
-    int status = call_status(r->attempt.call);
-    return r->endpoint == ENDPOINT_COUNT_TOKENS &&
+static bool lacks_count_tokens(const struct request *r, const struct verdict *verdict) {
+    spw_reason reason = verdict->judgement.reason;
+    return r->context.purpose == PURPOSE_COUNT_TOKENS &&
            (reason == SPW_REASON_MODEL_NOT_FOUND || reason == SPW_REASON_BAD_RESPONSE ||
-            status == 404 || status == 501);
+            verdict->status == 404 || verdict->status == 501);
 }
 
-static enum flow step_attempt(struct request *r) {
-    struct attempt *attempt = &r->attempt;
-    attempt_advance(r);
-    if (attempt->state == ATTEMPT_RUNNING) return PARK;
-    if (attempt->state == ATTEMPT_LOCAL_FAULT)
-        return fail(r, failure_of_our_own(r, attempt->judgement.message));
-    if (fit_learn_from_refusal(r)) {
-        record_unsealing(r);
-        attempt_end(r);
-        buffer_free(&r->out);
-        attempt_begin(r, attempt->link, attempt->key);
-        return MORE;
+static enum flow step_choose(struct request *r);
+static enum flow step_attempt(struct request *r);
+
+static enum flow begin_attempt(struct request *r, int link, int key) {
+    attempt_begin(&r->attempt, &r->body, link, key, &r->waker, &r->reply.out);
+    r->has_content = false;
+    r->step = step_attempt;
+    return MORE;
+}
+
+static enum flow move_on(struct request *r, const struct verdict *verdict) {
+    int link = r->attempt.request.link;
+    uint32_t bit = UINT32_C(1) << link;
+    if (!r->reply.committed && !(r->unsealed_links & bit) &&
+        upstream_request_learn_seal(&r->attempt.request, &verdict->judgement)) {
+        r->unsealed_links |= bit;
+        watch_unsealing(&r->watch, link);
+        end_attempt(r);
+        return begin_attempt(r, link, r->attempt.request.key);
     }
-    if (lacks_count_tokens(r)) {
-        r->route->targets[attempt->link]->lacks_count_until_ms = request_now(r) + LACKS_COUNT_MS;
-        fit_link(r, attempt->link);
-        spw_walk_decline(&r->walk);
+    if (lacks_count_tokens(r, verdict)) {
+        context_target(&r->context, link)->lacks_count_until_ms = now_ms(r) + LACKS_COUNT_MS;
+        tell_fit(r, link);
+        spw_turn_decline(r->turn);
     } else {
-        record_result(r);
-        if (attempt->judgement.reason == SPW_REASON_OK) return succeed(r);
-        if (r->committed) return fail(r, failure_of_stream(r));
+        report_failure(r, &verdict->judgement);
     }
-    attempt_end(r);
-    buffer_free(&r->out);
+    if (r->reply.committed) {
+        client_error_of_broken_stream(new_error(r), link, &verdict->judgement);
+        return fail(r);
+    }
+    end_attempt(r);
     r->step = step_choose;
     return MORE;
 }
 
-static enum flow step_choose(struct request *r) {
-    spw_move move = spw_walk_next(&r->walk, request_now(r));
-    record_move(r, move);
-    switch (move.kind) {
-    case SPW_MOVE_SEND:
-        attempt_begin(r, move.link, move.key);
-        r->step = step_attempt;
-        return MORE;
-    case SPW_MOVE_WAIT: request_wake_at(r, request_now(r) + move.wait_ms); return PARK;
-    case SPW_MOVE_PAUSE:
-        return request_is_starved(r) ? fail(r, failure_of_our_own(r, NO_ROOM)) : PARK;
-    case SPW_MOVE_FAIL: break;
+static enum flow step_attempt(struct request *r) {
+    const struct verdict *verdict = attempt_advance(&r->attempt);
+    if (attempt_has_content(&r->attempt)) {
+        report_content(r);
+        if (r->context.route->config->commit == COMMIT_FIRST) commit(r);
     }
-    if (move.cause == SPW_NOTHING_FITS && r->lacked_room)
-        return fail(r, failure_of_our_own(r, NO_ROOM));
-    return fail(r, failure_of_walk(r, move));
+    if (!verdict) {
+        if (r->reply.committed) client_reply_events(&r->reply, false);
+        attempt_pace(&r->attempt, r->reply.committed, client_reply_is_behind(&r->reply));
+        return PARK;
+    }
+    if (verdict->is_our_fault) return fail_by_our_fault(r, verdict->judgement.message);
+    return verdict->judgement.reason == SPW_REASON_OK ? succeed(r) : move_on(r, verdict);
 }
 
-void request_free_body(struct request *r) {
-    if (r->attempt.call) call_forget_body(r->attempt.call);
-    splice_free(&r->attempt.splice);
-    buffer_free(&conn_request(r->conn)->body);
-    if (r->translation) translation_free_drafts(r->translation);
-    r->body = (struct body){.stream = r->body.stream};
+static enum flow step_choose(struct request *r) {
+    spw_move move = spw_turn_next(r->turn, now_ms(r));
+    watch_move(&r->watch, move);
+    switch (move.kind) {
+    case SPW_MOVE_SEND: return begin_attempt(r, move.link, move.key);
+    case SPW_MOVE_WAIT: waker_at(&r->waker, now_ms(r) + move.wait_ms); return PARK;
+    case SPW_MOVE_PAUSE: return waker_is_starved(&r->waker) ? fail_by_our_fault(r, NO_ROOM) : PARK;
+    case SPW_MOVE_FAIL: break;
+    }
+    if (move.cause == SPW_NOTHING_FITS && r->body.lacked_room) return fail_by_our_fault(r, NO_ROOM);
+    client_error_of_walk(new_error(r), move, &r->causes, request_body_malformed_field(&r->body));
+    return fail(r);
 }
 
 static void on_closed(uv_handle_t *timer) {
-    struct request *r = timer->data;
+    struct request *r = CONTAINER_OF(timer, struct request, waker.timer);
     routing_release(r->routing);
-    gateway_release(r->gateway);
+    gateway_release(r->context.gateway);
     free(r);
 }
 
 /* Success, failure and a hang-up all end here. The connection may have moved on by now. */
 static void request_end(struct request *r) {
-    attempt_end(r);
-    spw_walk_cancel(&r->walk, request_now(r));
-    buffer_free(&r->out);
-    buffer_free(&r->failure.body);
-    buffer_free(&r->kept.body);
-    if (r->translation) translation_free(r->translation);
-    free(r->translation);
-    free(r->causes);
-    r->gateway->in_flight--;
-    uv_close((uv_handle_t *)&r->timer, on_closed);
+    end_attempt(r);
+    spw_turn_cancel(r->turn, now_ms(r));
+    buffer_free(&r->reply.out);
+    client_error_free(&r->error);
+    causes_free(&r->causes);
+    request_body_free(&r->body);
+    r->context.gateway->in_flight--;
+    uv_close((uv_handle_t *)&r->waker.timer, on_closed);
 }
 
 void request_hang_up(struct request *r) {
-    if (r->step == step_attempt && r->attempt.form == FORM_EVENTS &&
-        spw_progress_finished(&r->attempt.progress)) {
-        /* Some clients leave as soon as they have read the finish. */
-        attempt_succeed(r);
-        record_result(r);
-        record_outcome(r, OUTCOME_OK);
-    } else if (r->step == step_attempt || r->step == step_choose) {
-        record_outcome(r, OUTCOME_CANCELLED);
-    }
+    /* Some clients leave as soon as they have read the finish. */
+    if (r->step == step_attempt && attempt_is_whole(&r->attempt))
+        report_success(r);
+    else if (r->step == step_attempt || r->step == step_choose)
+        watch_outcome(&r->watch, OUTCOME_CANCELLED);
     request_end(r);
-}
-
-static void on_timer(uv_timer_t *timer) {
-    struct request *r = timer->data;
-    r->timer_ms = NEVER;
-    request_run(r);
 }
 
 void request_run(struct request *r) {
     enum flow flow;
-    uv_update_time(r->gateway->loop);
+    uv_update_time(r->context.gateway->loop);
     do {
-        r->wake_ms = NEVER;
+        waker_clear(&r->waker);
         flow = r->step(r);
     } while (flow == MORE);
     if (flow == DONE) {
         request_end(r);
         return;
     }
-    deliver_keep_alive(r);
-    /* Deadlines mostly move later, so the timer is left to find that out when it fires. */
-    if (r->wake_ms >= r->timer_ms) return;
-    r->timer_ms = r->wake_ms;
-    uv_timer_start(&r->timer, on_timer, (uint64_t)ms_until(r->wake_ms, request_now(r)), 0);
+    client_reply_keep_alive(&r->reply, &r->waker);
+    waker_set(&r->waker);
 }
 
-static void on_room(struct claim *claim) {
-    request_run(CONTAINER_OF(claim, struct request, claim));
+static void on_wake(struct waker *waker) {
+    request_run(CONTAINER_OF(waker, struct request, waker));
 }
 
-bool request_claim(struct request *r, size_t bytes) {
-    bool granted = claim_work(&r->claim, bytes);
-    r->starved_since_ms = granted ? NEVER : ms_min(r->starved_since_ms, request_now(r));
-    return granted;
-}
-
-bool request_is_starved(struct request *r) {
-    int64_t until_ms = ms_add(r->starved_since_ms, request_config(r)->policy.max_wait_ms);
-    request_wake_at(r, until_ms);
-    return request_now(r) >= until_ms;
-}
-
-/* All that decides whether a provider takes the request, a reloaded `set` or `drop` included. */
-static uint64_t fingerprint(void *context) {
-    const struct request *r = context;
-    const struct http_request *http = conn_request(r->conn);
-    uint64_t hash =
-        gateway_hash(r->gateway, r->body.text, r->endpoint + r->routing->serial * ENDPOINT_COUNT);
-    hash = gateway_hash(r->gateway, http->query, hash);
-    hash = gateway_hash(r->gateway, http_header(http, "anthropic-version"), hash);
-    return gateway_hash(r->gateway, http_header(http, "anthropic-beta"), hash);
-}
-
-static void start(struct request *r) {
-    struct gateway *gateway = r->gateway;
-    struct http_request *http = conn_request(r->conn);
-    int64_t keep_alive_ms = request_config(r)->timeouts.keep_alive_ms;
+/* `context` and `body` are set. */
+static void start(struct request *r, struct conn *conn) {
+    const struct context *context = &r->context;
+    struct gateway *gateway = context->gateway;
     gateway->refs++;
     gateway->in_flight++;
+    r->routing = gateway->routing;
     r->routing->refs++;
-    http->data = r;
-    gateway_name_request(gateway, r->id);
-    r->step = step_choose;
-    r->timer_ms = r->starved_since_ms = NEVER;
-    r->keep_alive_ms = r->body.stream && keep_alive_ms ? request_now(r) + keep_alive_ms : NEVER;
-    r->failed_link = r->kept_link = -1;
-    r->out.budget = r->kept.body.budget = &gateway->budget;
-    uv_timer_init(gateway->loop, &r->timer);
-    r->timer.data = r;
-    claim_init(&r->claim, &gateway->budget, on_room);
+    conn_request(conn)->data = r;
 
-    spw_request request = {.fingerprint = fingerprint, .fit = fit_link, .context = r};
-    access_identify(gateway, http, &request);
-    spw_walk_begin(&r->walk, &r->route->core, &request, request_now(r));
+    spw_request request = {context->who.client, context->who.session, tell_fingerprint, tell_fit,
+                           r};
+    r->turn = spw_turn_begin(r->turn_storage, &context->route->core, &request,
+                             context->route->record->memory, now_ms(r));
+    waker_init(&r->waker, gateway->loop, &gateway->budget, context->config->policy.max_wait_ms,
+               on_wake);
+    causes_init(&r->causes, context, spw_turn_walk(r->turn));
+    client_reply_init(&r->reply, context, spw_turn_walk(r->turn), conn);
+    r->watch = (struct watch){.context = context, .causes = &r->causes};
+    r->step = step_choose;
     request_run(r);
 }
 
-void request_begin(struct gateway *gateway, struct conn *conn, enum endpoint endpoint) {
+void request_begin(struct gateway *gateway, struct conn *conn, const struct asked_endpoint *asked) {
+    struct http_request *http = conn_request(conn);
     struct body body;
-    char problem[BODY_PROBLEM_SIZE], name[256];
-    if (!body_read(buffer_span(&conn_request(conn)->body), &body, problem)) {
+    char problem[BODY_PROBLEM_SIZE];
+    if (!body_read(buffer_span(&http->body), asked, &body, problem)) {
         refuse(gateway, conn, 400, "invalid_request", "%s", problem);
         return;
     }
-    spw_span escaped = json_inner(body.model);
-    spw_span model = {name, spw_json_unescape(&escaped, name, sizeof name)};
-    struct route *route = routing_route(gateway->routing, model);
-    struct request *r = route ? calloc(1, sizeof *r) : NULL;
-    if (!route) refuse_unknown_route(gateway, conn, model);
-    if (route && !r) refuse(gateway, conn, 503, "out_of_memory", NO_MEMORY);
-    if (!r) return;
-    r->gateway = gateway;
-    r->routing = gateway->routing;
-    r->route = route;
-    r->conn = conn;
-    r->endpoint = endpoint;
-    r->body = body;
-    r->body.stream = body.stream && endpoint < ENDPOINT_EMBEDDINGS;
+    const struct route *route = route_of_request(gateway, conn, asked, &body);
+    if (!route) return;
+    struct request *r = calloc(1, sizeof *r + spw_turn_size());
+    if (!r) {
+        refuse(gateway, conn, 503, "out_of_memory", NO_MEMORY);
+        return;
+    }
+    r->context = (struct context){.gateway = gateway,
+                                  .config = gateway->routing->config,
+                                  .route = route,
+                                  .http = http,
+                                  .who = access_identify(gateway, http),
+                                  .dialect = asked->dialect,
+                                  .purpose = asked->purpose,
+                                  .stream = body.stream};
+    gateway_name_request(gateway, r->context.id);
+    r->body = (struct request_body){
+        .context = &r->context, .bytes = buffer_take(&http->body), .parsed = body};
     uv_update_time(gateway->loop);
-    start(r);
+    start(r, conn);
 }

@@ -3,50 +3,8 @@
 #ifndef SPILLWAY_GATEWAY_STATE_ROUTING_H
 #define SPILLWAY_GATEWAY_STATE_ROUTING_H
 
-#include "config/config.h"
-#include "dialect/neutral/usage.h"
+#include "gateway/state/target.h"
 
-#define LATENCY_BOUNDS_MS                                                                          \
-    { 100, 250, 500, 1000, 2500, 5000, 10000, 30000, 60000, 120000 }
-#define LATENCY_BUCKETS 10
-#define REFUSED_SEALS 64
-
-/* How an attempt ended, with the provider's own words. */
-struct cause {
-    spw_reason reason;
-    int status; /* 0 if no reply came */
-    char message[SPW_MESSAGE_SIZE];
-};
-
-/* A provider's answer to a request that was at fault. */
-struct rejection {
-    uint64_t fingerprint;
-    struct cause cause;
-    enum endpoint endpoint; /* where it came from */
-    struct buffer body;     /* empty if it was too large to keep */
-};
-
-struct target_counts {
-    uint64_t attempts[SPW_REASON_COUNT], benches;
-    struct usage tokens;
-    uint64_t latency_buckets[LATENCY_BUCKETS], latency_count; /* of the time to the first token */
-    int64_t latency_sum_ms, recent_latency_ms;
-};
-
-struct target {
-    spw_target core;
-    int refs;
-    uint64_t identity;
-    struct target_counts counts;
-    struct cause latest_failure;
-    struct rejection *rejections[SPW_MAX_REJECTIONS]; /* slot for slot with core's */
-    int64_t lacks_count_until_ms;                     /* it was found not to count tokens */
-    uint64_t refused_seals[REFUSED_SEALS], refused_seal_count; /* a ring of hashes: see seals.h */
-    struct cause causes[]; /* behind core's health, then behind each key's */
-};
-
-#define OUTCOME_NAMES                                                                              \
-    { "ok", "failed", "rejected", "tripped", "cancelled" }
 enum outcome {
     OUTCOME_OK,
     OUTCOME_FAILED,
@@ -56,22 +14,34 @@ enum outcome {
     OUTCOME_COUNT
 };
 
-struct route_state {
+static inline const char *outcome_name(enum outcome outcome) {
+    static const char *const names[] = {[OUTCOME_OK] = "ok",
+                                        [OUTCOME_FAILED] = "failed",
+                                        [OUTCOME_REJECTED] = "rejected",
+                                        [OUTCOME_TRIPPED] = "tripped",
+                                        [OUTCOME_CANCELLED] = "cancelled"};
+    return names[outcome];
+}
+
+/* What has happened on a route. It outlasts reloads. */
+struct route_record {
     int refs;
     uint64_t requests[OUTCOME_COUNT], activations, waits, trips;
     struct {
         uint64_t client, session;
         int64_t until_ms;
     } logged_trip;
-    spw_callers callers;
+    spw_memory *memory;
+    max_align_t memory_storage[];
 };
 
 struct route {
     const struct route_config *config;
+    uint64_t serial; /* its routing's */
     spw_route core;
     spw_link links[SPW_MAX_TARGETS];
     struct target *targets[SPW_MAX_TARGETS];
-    struct route_state *state;
+    struct route_record *record;
 };
 
 struct named_target {
@@ -93,10 +63,5 @@ struct routing *routing_new(struct config *config, const struct routing *previou
 void routing_release(struct routing *routing);
 /* The route of this name in any letter case, else "*", else NULL. */
 struct route *routing_route(const struct routing *routing, spw_span name);
-
-/* `health` is the target's own, or that of one of its keys. */
-static inline struct cause *target_cause(struct target *target, const spw_health *health) {
-    return &target->causes[health == &target->core.health ? 0 : 1 + (health - target->core.keys)];
-}
 
 #endif

@@ -15,7 +15,7 @@ int call_status(const struct call *call) { return call->status; }
 const char *call_error(const struct call *call) { return call->error; }
 
 spw_headers call_headers(const struct call *call) {
-    return (spw_headers){(const void *)call->headers.data, call->headers.len / sizeof(spw_header)};
+    return (spw_headers){call->headers.items, vector_count(&call->headers)};
 }
 
 static void fail(struct call *call, enum call_state state, const char *message) {
@@ -32,7 +32,7 @@ static void split_head(struct call *call) {
         if (!name.len || span_find(name, SPAN(" ")) || is_space(name.ptr[0]) || !value.len)
             continue;
         spw_header header = {name.ptr, name.len, value.ptr, value.len};
-        buffer_add(&call->headers, (spw_span){(const char *)&header, sizeof header});
+        vector_push(&call->headers, header);
     }
 }
 
@@ -53,7 +53,8 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
             call->head.len = 0;
         }
     }
-    if (call->head.failed || call->headers.failed) fail(call, CALL_LOCAL_FAULT, "out of memory");
+    if (call->head.failed || call->headers.bytes.failed)
+        fail(call, CALL_LOCAL_FAULT, "out of memory");
     if (call->head.len > MAX_REPLY_HEAD)
         fail(call, CALL_BAD_REPLY, "the reply's headers are too large");
     return call->state == CALL_RUNNING ? line.len : 0;
@@ -239,7 +240,7 @@ void call_end(struct call *call) {
         curl_easy_cleanup(call->easy);
     buffer_free(&call->request);
     buffer_free(&call->head);
-    buffer_free(&call->headers);
+    vector_free(&call->headers);
     free(call);
 }
 

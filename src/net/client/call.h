@@ -3,6 +3,7 @@
 #ifndef SPILLWAY_NET_CLIENT_CALL_H
 #define SPILLWAY_NET_CLIENT_CALL_H
 
+#include "base/vector.h"
 #include "net/client/upstream.h"
 
 #include <curl/curl.h>
@@ -21,7 +22,7 @@ struct upstream {
     uv_timer_t reaper; /* for `leaving` */
     uv_idle_t runner;
     struct list progressed, leaving;
-    struct buffer watches; /* by descriptor */
+    VECTOR(struct socket_watch *) watches; /* by descriptor */
     /* Those that trust the system, and those that have had a ca_file, which cannot be unset. */
     struct spares spares[2];
     size_t call_count, most_calls;
@@ -39,7 +40,8 @@ struct call {
     uint64_t leave_by_ms;
     enum call_state state;
     int status;
-    struct buffer head, headers; /* the reply's header lines, and spw_header[] into them */
+    struct buffer head; /* the reply's header lines */
+    VECTOR(spw_header) headers;
     bool added, paused;
     const char *error; /* a literal, or `curl_error`, which libcurl may write to at any time */
     char curl_error[CURL_ERROR_SIZE];

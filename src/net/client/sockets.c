@@ -19,12 +19,12 @@ struct socket_watch {
 
 /* NULL if there is no memory for the table to reach that far. */
 static struct socket_watch **slot_of(struct upstream *upstream, curl_socket_t socket) {
-    static const void *const none = NULL;
-    struct buffer *table = &upstream->watches;
-    table->failed = false;
-    while (table->len / sizeof none <= (size_t)socket && !table->failed)
-        buffer_add(table, (spw_span){(const char *)&none, sizeof none});
-    return table->failed ? NULL : (struct socket_watch **)(void *)table->data + socket;
+    upstream->watches.bytes.failed = false;
+    while (vector_count(&upstream->watches) <= (size_t)socket) {
+        vector_push(&upstream->watches, NULL);
+        if (upstream->watches.bytes.failed) return NULL;
+    }
+    return &upstream->watches.items[socket];
 }
 
 static void on_watch_closed(uv_handle_t *handle) { free(handle->data); }
@@ -122,7 +122,7 @@ int sockets_on_close(void *upstream, curl_socket_t socket) {
 }
 
 void sockets_close(struct upstream *upstream) {
-    for (size_t i = 0; i < upstream->watches.len / sizeof(void *); i++)
+    for (size_t i = 0; i < vector_count(&upstream->watches); i++)
         unwatch(slot_of(upstream, (curl_socket_t)i));
-    buffer_free(&upstream->watches);
+    vector_free(&upstream->watches);
 }

@@ -16,7 +16,7 @@ static void on_handle_closed(uv_handle_t *handle) {
     struct conn *conn = handle->data;
     if (--conn->handles > 0) return;
     struct server *server = conn->server;
-    struct buffer *buffers[] = {&conn->request.body, &conn->head,       &conn->headers,
+    struct buffer *buffers[] = {&conn->request.body, &conn->head,       &conn->headers.bytes,
                                 &conn->backlog,      &conn->out,        &conn->sending,
                                 &conn->sending_body, &conn->queued_body};
     for (size_t i = 0; i < COUNT_OF(buffers); i++) buffer_free(buffers[i]);
@@ -95,7 +95,7 @@ static void await_request(struct conn *conn) {
     conn->request = (struct http_request){
         .method = "", .peer = conn->peer, .body = {.budget = conn->server->budget}};
     buffer_clear(&conn->head);
-    buffer_clear(&conn->headers);
+    buffer_clear(&conn->headers.bytes);
     buffer_free(&conn->out);
     llhttp_init(&conn->parser, HTTP_REQUEST, &conn->server->parsing);
     conn->parser.data = conn;

@@ -3,6 +3,7 @@
 #ifndef SPILLWAY_NET_SERVER_CONN_H
 #define SPILLWAY_NET_SERVER_CONN_H
 
+#include "base/vector.h"
 #include "net/server/server.h"
 
 #include <llhttp.h>
@@ -52,8 +53,8 @@ struct conn {
 
     llhttp_t parser;
     struct http_request request;
-    struct buffer head;    /* the URL and headers, each followed by a NUL */
-    struct buffer headers; /* spw_header[] */
+    struct buffer head; /* the URL and headers, each followed by a NUL */
+    VECTOR(spw_header) headers;
     struct buffer backlog; /* read but not yet parsed */
     struct claim claim;
     size_t head_bytes, body_most;

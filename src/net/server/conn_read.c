@@ -2,9 +2,8 @@
 
 #include "core/millis.h"
 
-#define FIRST_READ                                                                                 \
-    ((size_t)4096) /* what a connection may hold outside the budget while it waits                 \
-                    */
+/* What a connection may hold outside the budget while it waits. */
+#define FIRST_READ ((size_t)4096)
 #define EAGER_BODY ((size_t)1 << 20)
 #define SLOWEST_BYTES_PER_MS 8 /* a body earns its client more time at this rate */
 
@@ -68,13 +67,12 @@ static void split_head(struct conn *conn) {
     request->query = span_cut(&rest, '\0');
     request->path = span_cut(&request->query, '?');
     request->method = llhttp_method_name((llhttp_method_t)conn->parser.method);
-    while (rest.len && conn->headers.len <= MAX_HEADERS * sizeof(spw_header)) {
+    while (rest.len && vector_count(&conn->headers) <= MAX_HEADERS) {
         spw_span name = span_cut(&rest, '\0'), value = span_trim(span_cut(&rest, '\0'));
         spw_header header = {name.ptr, name.len, value.ptr, value.len};
-        buffer_add(&conn->headers, (spw_span){(const char *)&header, sizeof header});
+        vector_push(&conn->headers, header);
     }
-    request->headers =
-        (spw_headers){(const void *)conn->headers.data, conn->headers.len / sizeof(spw_header)};
+    request->headers = (spw_headers){conn->headers.items, vector_count(&conn->headers)};
 }
 
 static size_t count_header(const struct http_request *request, const char *name) {
@@ -97,7 +95,7 @@ static void check_head(struct conn *conn) {
     spw_span coding = http_header(request, "transfer-encoding");
     spw_span compression = http_header(request, "content-encoding");
     size_t hosts = count_header(request, "host");
-    if (conn->head.failed || conn->headers.failed)
+    if (conn->head.failed || conn->headers.bytes.failed)
         conn_refuse(conn, 503, "out_of_memory", "the gateway is out of memory");
     else if (request->headers.count > MAX_HEADERS)
         conn_refuse(conn, 431, "headers_too_large", "more than %d headers", MAX_HEADERS);

@@ -17,7 +17,7 @@ struct http_request {
     spw_headers headers;
     const char *peer; /* the client's address, without its port */
     bool upgrade;
-    struct buffer body; /* the handler may free it early */
+    struct buffer body; /* the handler may take it */
     void *data;         /* the handler's own */
 };
 

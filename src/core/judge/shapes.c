@@ -1,0 +1,146 @@
+#include "core/judge/shapes.h"
+
+#include "core/json/json.h"
+
+bool spw_envelope_read(spw_span text, spw_envelope *e) {
+    return JSON_PICK(text, {"choices", &e->choices}, {"usage", &e->usage}, {"type", &e->type},
+                     {"object", &e->object}, {"error", &e->error}, {"delta", &e->delta},
+                     {"message", &e->message}, {"response", &e->response}, {"item", &e->item},
+                     {"content_block", &e->block}, {"status", &e->status}, {"content", &e->content},
+                     {"output", &e->output}, {"data", &e->data}, {"candidates", &e->candidates},
+                     {"input_tokens", &e->input_tokens}, {"promptFeedback", &e->feedback},
+                     {"base_resp", &e->base_resp}, {"code", &e->code}, {"success", &e->success},
+                     {"detail", &e->detail}, {"errors", &e->errors}, {"msg", &e->msg});
+}
+
+bool spw_envelope_is_bare(spw_span text, const spw_envelope *e) {
+    return !spw_json_filled(span_trim(text)) || spw_json_is(e->object, "chat.completion");
+}
+
+/* Some servers put {"code": 0, "message": ""} in the error field of every good reply. */
+bool spw_holds_error(spw_span error) {
+    if (!json_is_object(error)) return spw_json_filled(error) && !span_is(error, "0");
+    spw_json_cursor members = spw_json_open(error);
+    spw_span key, value;
+    while (spw_json_member(&members, &key, &value))
+        if (spw_json_filled(value) && !span_is(value, "0")) return true;
+    return false;
+}
+
+static bool delta_has_content(spw_span delta) {
+    spw_json_cursor members = spw_json_open(delta);
+    spw_span key, value;
+    while (spw_json_member(&members, &key, &value))
+        if (spw_json_filled(value) &&
+            span_in(json_inner(key), "content|reasoning_content|reasoning|tool_calls|refusal|"
+                                     "reasoning_details|reasoning_text|function_call|audio|images"))
+            return true;
+    return false;
+}
+
+static bool read_choices(spw_span choices, bool whole, spw_signal *signal) {
+    if (!json_is_array(choices)) return false;
+    spw_json_cursor cursor = spw_json_open(choices);
+    spw_span choice, index, body, finish, error;
+    signal->hollow = whole;
+    while (JSON_PICK_NEXT(&cursor, &choice, {"index", &index}, {whole ? "message" : "delta", &body},
+                          {"finish_reason", &finish}, {"error", &error})) {
+        uint32_t bit = UINT32_C(1) << (spw_json_integer(index, 0) & 31);
+        if (json_is_object(body)) signal->hollow = false;
+        if (spw_holds_error(error) || spw_json_is(finish, "error")) signal->error = true;
+        if (spw_json_filled(finish)) signal->finished |= bit;
+        if (!whole && delta_has_content(body)) {
+            signal->content = true;
+            signal->continued |= bit;
+        }
+    }
+    return true;
+}
+
+static bool chat_answer(const spw_envelope *e, spw_signal *signal) {
+    return read_choices(e->choices, true, signal);
+}
+
+static bool chat_event(const spw_envelope *e, spw_span type, spw_signal *signal) {
+    (void)type;
+    return read_choices(e->choices, false, signal);
+}
+
+static bool messages_answer(const spw_envelope *e, spw_signal *signal) {
+    (void)signal;
+    return json_is_array(e->content);
+}
+
+static bool messages_event(const spw_envelope *e, spw_span type, spw_signal *signal) {
+    if (!span_starts(type, "content_block_") && !span_starts(type, "message_")) return false;
+    if (span_is(type, "content_block_delta")) {
+        spw_span text, thinking;
+        JSON_PICK(e->delta, {"text", &text}, {"thinking", &thinking});
+        signal->content = !span_is(span_or(text, thinking), "\"\"");
+    } else if (span_is(type, "content_block_start")) {
+        spw_span kind, text;
+        JSON_PICK(e->block, {"type", &kind}, {"text", &text});
+        signal->content = spw_json_filled(text) || !span_in(json_inner(kind), "text|thinking");
+    } else if (span_is(type, "message_start")) {
+        signal->usage = spw_json_get(e->message, "usage");
+    } else if (span_is(type, "message_delta")) {
+        signal->finished = spw_json_filled(spw_json_get(e->delta, "stop_reason"));
+    } else if (span_is(type, "message_stop")) {
+        signal->finished = signal->last = true;
+    }
+    return true;
+}
+
+static bool responses_answer(const spw_envelope *e, spw_signal *signal) {
+    (void)signal;
+    return json_is_array(e->output);
+}
+
+static bool responses_event(const spw_envelope *e, spw_span type, spw_signal *signal) {
+    if (!span_starts(type, "response.")) return false;
+    if (span_ends_nocase(type, ".delta")) {
+        signal->content = spw_json_filled(e->delta);
+    } else if (span_is(type, "response.output_item.added")) {
+        signal->content = !span_in(json_inner(spw_json_get(e->item, "type")), "message|reasoning");
+    } else if (span_is(type, "response.failed")) {
+        signal->error = true;
+    } else if (span_in(type, "response.completed|response.incomplete|response.done")) {
+        spw_span status;
+        JSON_PICK(e->response, {"usage", &signal->usage}, {"status", &status});
+        signal->error |= spw_json_is(status, "failed");
+        signal->finished = signal->last = true;
+    }
+    return true;
+}
+
+static bool embeddings_answer(const spw_envelope *e, spw_signal *signal) {
+    if (!json_is_array(e->data)) return false;
+    signal->hollow = !spw_json_filled(e->data);
+    return true;
+}
+
+static bool token_count_answer(const spw_envelope *e, spw_signal *signal) {
+    (void)signal;
+    return json_is_number(e->input_tokens);
+}
+
+static bool gemini_answer(const spw_envelope *e, spw_signal *signal) {
+    (void)signal;
+    return json_is_array(e->candidates);
+}
+
+static bool gemini_event(const spw_envelope *e, spw_span type, spw_signal *signal) {
+    (void)type;
+    if (!json_is_array(e->candidates)) return false;
+    signal->finished = spw_json_filled(spw_json_get(spw_json_first(e->candidates), "finishReason"));
+    return true;
+}
+
+const spw_shape_readers spw_shapes[SPW_SHAPE_COUNT] = {
+    [SPW_SHAPE_CHAT] = {chat_answer, chat_event},
+    [SPW_SHAPE_MESSAGES] = {messages_answer, messages_event},
+    [SPW_SHAPE_RESPONSES] = {responses_answer, responses_event},
+    [SPW_SHAPE_EMBEDDINGS] = {embeddings_answer, NULL},
+    [SPW_SHAPE_TOKEN_COUNT] = {token_count_answer, NULL},
+    [SPW_SHAPE_GEMINI] = {gemini_answer, gemini_event},
+};

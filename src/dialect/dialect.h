@@ -1,0 +1,104 @@
+/* All that varies from one API to the next. Nothing outside this folder knows a dialect but through
+ * its descriptor. A new one is a folder that defines NAME_dialect, and a row of DIALECTS. */
+#ifndef SPILLWAY_DIALECT_DIALECT_H
+#define SPILLWAY_DIALECT_DIALECT_H
+
+#include "core/judge/shapes.h"
+#include "core/judge/wait.h"
+#include "dialect/error.h"
+#include "dialect/framing.h"
+
+#define DIALECTS(X) X(chat) X(messages) X(responses)
+
+enum purpose { PURPOSE_ANSWER, PURPOSE_EMBED, PURPOSE_COUNT_TOKENS, PURPOSES };
+
+/* A path follows a base URL, and may hold "{model}" and end in a query. */
+struct endpoint {
+    const char *path;        /* NULL if the dialect has no such endpoint */
+    const char *stream_path; /* NULL unless the path is what asks for a stream */
+    spw_shape shape;         /* its row in the judge's table */
+};
+
+struct body;
+struct fitting;
+struct prompt;
+struct seal_survey;
+struct splice;
+struct usage;
+
+/* To and from the neutral form. Dialects that share a codec need no translation. */
+struct codec {
+    void (*read_request)(struct prompt *prompt, const struct body *body);
+    /* The members after `model`. Returns where in `out` the conversation starts: it comes last. */
+    size_t (*write_request)(struct buffer *out, struct prompt *prompt);
+    const struct answer_reader *answer_reader;
+    const struct answer_writer *answer_writer;
+    /* Takes over the counts that `object` has, since a stream may report them in parts. */
+    void (*read_usage)(struct usage *usage, spw_span object);
+    /* Whether a stream is to report usage. NULL if every stream does. */
+    bool (*wants_usage)(const struct body *body);
+};
+
+/* How a request of this dialect is fitted to a target: see edit/tailor.h. */
+struct editing {
+    const char *conversation; /* the field that holds it */
+    unsigned quirks;          /* those that mean something here */
+    /* NULL if reasoning carries no seal. */
+    void (*survey_seals)(struct seal_survey *survey, const struct body *body);
+    void (*edit_conversation)(struct splice *splice, spw_span list, const struct fitting *fitting);
+};
+
+struct dialect {
+    const char *name;
+    const char *client_prefix; /* what a client's paths start with */
+    struct endpoint endpoints[PURPOSES];
+    bool model_in_body, stream_in_body; /* else the path says */
+    const char *added_members;          /* JSON that every request must hold; may be NULL */
+
+    const char *key_header;     /* besides Authorization; may be NULL */
+    const char *version_header; /* may be NULL; a request that has it is of this dialect */
+    const char *usual_version;
+    const char *own_headers; /* those that pass from a client to a provider, as "a|b" */
+
+    const struct framing *framing;
+    const char *keep_alive;    /* bytes that its clients skip in a stream */
+    bool takes_comments;       /* its clients skip an SSE comment of any text */
+    const char *closing_event; /* added to a whole answer that lacks it; may be NULL */
+
+    struct error_style errors;
+    struct editing editing;
+    const struct codec *codec;
+};
+
+#define DIALECT_DECLARATION(name) extern const struct dialect name##_dialect;
+DIALECTS(DIALECT_DECLARATION)
+#define DIALECT_ENUMERATOR(name) DIALECT_##name,
+enum { DIALECTS(DIALECT_ENUMERATOR) DIALECT_COUNT };
+
+extern const struct dialect *const dialects[DIALECT_COUNT];
+/* The one that is taken where nothing says which. */
+#define USUAL_DIALECT (dialects[0])
+
+/* Its place in `dialects`. */
+size_t dialect_index(const struct dialect *dialect);
+
+/* What a client's path asks for. */
+struct asked_endpoint {
+    const struct dialect *dialect;
+    enum purpose purpose;
+    spw_span model; /* still percent-encoded; absent unless the path names it */
+    bool stream;
+};
+
+/* Whether `path`, which follows the prefix, is one of this dialect's. */
+bool dialect_match(const struct dialect *dialect, spw_span path, struct asked_endpoint *asked);
+/* The same for a client's whole path, among all dialects. */
+bool dialects_match(spw_span path, struct asked_endpoint *asked);
+/* The dialect in which to refuse a request that may match no endpoint. */
+const struct dialect *dialect_of_stranger(spw_span path, spw_headers headers);
+
+/* Adds the path of a request for `model` to a base URL. */
+void endpoint_write_path(struct buffer *url, const struct endpoint *endpoint, const char *model,
+                         bool stream);
+
+#endif

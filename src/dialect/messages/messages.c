@@ -1,0 +1,57 @@
+#include "dialect/messages/messages.h"
+
+/* Here the input leaves the cached tokens out. */
+static void read_usage(struct usage *usage, spw_span object) {
+    spw_span input, output, read, written;
+    JSON_PICK(object, {"input_tokens", &input}, {"output_tokens", &output},
+              {"cache_read_input_tokens", &read}, {"cache_creation_input_tokens", &written});
+    int64_t uncached = usage->input - usage->cache_read - usage->cache_written;
+    usage_take(&uncached, input);
+    usage_take(&usage->cache_read, read);
+    usage_take(&usage->cache_written, written);
+    usage_take(&usage->output, output);
+    usage->input = uncached + usage->cache_read + usage->cache_written;
+}
+
+static void write_error_body(struct buffer *out, const struct api_error *error) {
+    buffer_puts(out, "{\"type\":\"error\"");
+    error_put_member(out, error);
+    buffer_putc(out, '}');
+}
+
+static void write_error_event(struct buffer *out, const struct api_error *error) {
+    buffer_puts(out, "event: error\ndata: ");
+    write_error_body(out, error);
+    buffer_puts(out, "\n\n");
+}
+
+static const struct codec codec = {messages_read_request,
+                                   messages_write_request,
+                                   &messages_answer_reader,
+                                   &messages_answer_writer,
+                                   read_usage,
+                                   NULL};
+
+const struct dialect messages_dialect = {
+    .name = "messages",
+    .client_prefix = "/v1",
+    .endpoints = {[PURPOSE_ANSWER] = {"/messages", .shape = SPW_SHAPE_MESSAGES},
+                  [PURPOSE_COUNT_TOKENS] = {"/messages/count_tokens",
+                                            .shape = SPW_SHAPE_TOKEN_COUNT}},
+    .model_in_body = true,
+    .stream_in_body = true,
+    .key_header = "x-api-key",
+    .version_header = "anthropic-version",
+    .usual_version = "2023-06-01",
+    .own_headers = "anthropic-version|anthropic-beta",
+    .framing = &sse_framing,
+    .keep_alive = SSE_KEEP_ALIVE,
+    .takes_comments = true,
+    /* Anthropic's SDKs wait for this event before they call a message whole. */
+    .closing_event = "event: message_stop\ndata: {\"type\":\"message_stop\"}\n\n",
+    .errors = {write_error_body, write_error_event, .overflow_words = "prompt is too long",
+               .too_large_type = "request_too_large"},
+    .editing = {"messages", QUIRK_NO_SAMPLING | QUIRK_ADAPTIVE_THINKING, messages_survey_seals,
+                messages_edit_conversation},
+    .codec = &codec,
+};

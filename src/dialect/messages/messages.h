@@ -1,0 +1,16 @@
+/* Anthropic's Messages: what the files of this folder give to its descriptor. */
+#ifndef SPILLWAY_DIALECT_MESSAGES_MESSAGES_H
+#define SPILLWAY_DIALECT_MESSAGES_MESSAGES_H
+
+#include "dialect/edit/tailor.h"
+#include "dialect/neutral/completion.h"
+
+void messages_read_request(struct prompt *prompt, const struct body *body);
+size_t messages_write_request(struct buffer *out, struct prompt *prompt);
+extern const struct answer_reader messages_answer_reader;
+extern const struct answer_writer messages_answer_writer;
+void messages_survey_seals(struct seal_survey *survey, const struct body *body);
+void messages_edit_conversation(struct splice *splice, spw_span list,
+                                const struct fitting *fitting);
+
+#endif

@@ -1,0 +1,31 @@
+/* Taking out the reasoning items that a target would refuse. */
+#include "dialect/responses/responses.h"
+
+void responses_survey_seals(struct seal_survey *survey, const struct body *body) {
+    seals_survey_blocks(survey, body_field(body, "input"));
+}
+
+/* An id ties a call or message to the reasoning before it. */
+static void remove_id(struct splice *splice, spw_span item) {
+    if (!span_in(json_inner(spw_json_get(item, "type")), "message|function_call|custom_tool_call"))
+        return;
+    struct splice_walk walk = splice_enter(splice, item);
+    spw_json_cursor members = spw_json_open(item);
+    for (spw_span key, value; spw_json_member(&members, &key, &value);)
+        splice_keep_if(&walk, span_between(key.ptr, span_end(value)), !spw_json_is(key, "id"));
+}
+
+void responses_edit_conversation(struct splice *splice, spw_span list,
+                                 const struct fitting *fitting) {
+    if (!fitting->unsealing.any) return;
+    DROP(fitting->dropped, "reasoning_items");
+    struct splice_walk walk = splice_enter(splice, list);
+    spw_json_cursor items = spw_json_open(list);
+    bool any_gone = false;
+    for (spw_span item; spw_json_element(&items, &item);) {
+        bool goes = seal_must_go(item, &fitting->unsealing);
+        splice_keep_if(&walk, item, !goes);
+        if (any_gone && !goes) remove_id(splice, item);
+        any_gone |= goes;
+    }
+}

@@ -1,0 +1,50 @@
+/* One call to a provider, from its start to its verdict. It knows nothing of the policy. */
+#ifndef SPILLWAY_GATEWAY_REQUEST_ATTEMPT_H
+#define SPILLWAY_GATEWAY_REQUEST_ATTEMPT_H
+
+#include "gateway/request/provider_answer.h"
+
+enum reply_form { FORM_UNKNOWN, FORM_ERROR, FORM_WHOLE, FORM_EVENTS };
+
+struct verdict {
+    bool is_our_fault; /* as the message says; nobody is blamed */
+    int status;        /* 0 if no reply came */
+    spw_judgement judgement;
+    spw_span evidence; /* the provider's own error, until the attempt ends; may be absent */
+    bool is_whole;     /* `evidence` was not cut short */
+};
+
+struct attempt {
+    struct upstream_request request;
+    struct provider_answer answer;
+    struct call *call; /* NULL between attempts */
+    struct waker *waker;
+    int64_t started_ms, heard_ms;
+    enum reply_form form;
+    struct buffer in;
+    bool paused, oversized;
+    bool is_live, client_is_behind; /* as attempt_pace last said */
+    char words[128];                /* of an ending */
+    struct verdict verdict;
+};
+
+/* What is for the client goes into `out`. The waker runs whenever there is news. */
+void attempt_begin(struct attempt *attempt, const struct request_body *body, int link, int key,
+                   struct waker *waker, struct buffer *out);
+/* Takes in what has come. NULL while it goes on; after a verdict, only attempt_end may follow. */
+const struct verdict *attempt_advance(struct attempt *attempt);
+/* After an attempt_advance that gave NULL: whether the client is getting `out`, and lags. */
+void attempt_pace(struct attempt *attempt, bool is_live, bool client_is_behind);
+/* Stops borrowing from the request's body. */
+void attempt_forget_body(struct attempt *attempt);
+/* It may have ended already, or be all zeros. */
+void attempt_end(struct attempt *attempt);
+
+static inline bool attempt_has_content(const struct attempt *attempt) {
+    return attempt->answer.stream.has_content;
+}
+static inline bool attempt_is_whole(const struct attempt *attempt) {
+    return spw_stream_is_whole(&attempt->answer.stream);
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* Why a request failed, in the client's dialect. It is made first and sent later, since pacing may
+ * hold it. */
+#ifndef SPILLWAY_GATEWAY_REQUEST_CLIENT_ERROR_H
+#define SPILLWAY_GATEWAY_REQUEST_CLIENT_ERROR_H
+
+#include "gateway/request/causes.h"
+#include "gateway/request/client_reply.h"
+
+struct client_error {
+    const struct context *context;
+    bool is_event; /* of a stream; set before it is made if the head has left */
+    enum outcome outcome;
+    int status;
+    int link; /* whose rejection it is, or -1 */
+    const char *content_type;
+    int64_t retry_after_s;
+    struct buffer body;
+    struct buffer summary; /* for the log; empty if it is not worth a line */
+};
+
+/* Each of these makes an error that has only its first two fields set. `malformed` is the path of a
+ * field that could not be translated, or NULL. */
+void client_error_of_walk(struct client_error *error, spw_move move, const struct causes *causes,
+                          const char *malformed);
+void client_error_of_broken_stream(struct client_error *error, int link,
+                                   const spw_judgement *judgement);
+void client_error_of_our_own(struct client_error *error, const char *message);
+
+/* True once the reply has ended. */
+bool client_error_send(struct client_error *error, struct client_reply *reply);
+void client_error_free(struct client_error *error);
+
+#endif

@@ -1,0 +1,43 @@
+/* The head and the bytes that go to the client. */
+#ifndef SPILLWAY_GATEWAY_REQUEST_CLIENT_REPLY_H
+#define SPILLWAY_GATEWAY_REQUEST_CLIENT_REPLY_H
+
+#include "dialect/edit/dropped.h"
+#include "gateway/request/context.h"
+#include "gateway/request/waker.h"
+
+struct client_reply {
+    const struct context *context;
+    const spw_walk *walk; /* for the trail */
+    struct conn *conn;
+    struct buffer out; /* the answer or its events, of which `sent` bytes have left */
+    size_t sent;
+    bool head_sent;
+    bool committed; /* to one attempt, whose events go to the client */
+    int64_t keep_alive_ms;
+};
+
+/* The attempt that answers. */
+struct answerer {
+    int link, key;
+    spw_headers headers;
+    const struct dropped *dropped;
+};
+
+void client_reply_init(struct client_reply *reply, const struct context *context,
+                       const spw_walk *walk, struct conn *conn);
+
+/* Sends `out` as a whole answer, and ends the reply. */
+void client_reply_whole(struct client_reply *reply, const struct answerer *answerer);
+void client_reply_commit(struct client_reply *reply, const struct answerer *answerer);
+/* Sends what `out` holds, as far as the client takes it. True once all of it has left. */
+bool client_reply_events(struct client_reply *reply, bool last);
+bool client_reply_is_behind(const struct client_reply *reply);
+
+/* The head of a stream that no target has answered yet, unless a head has left. */
+void client_reply_open_stream(struct client_reply *reply);
+void client_reply_keep_alive(struct client_reply *reply, struct waker *waker);
+/* Spillway's own headers, for a head that has begun. `link` is the one that answered, or -1. */
+void client_reply_own_headers(struct client_reply *reply, int link);
+
+#endif

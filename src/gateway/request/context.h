@@ -1,0 +1,32 @@
+/* What is fixed for the life of a request. Its parts may all read it. */
+#ifndef SPILLWAY_GATEWAY_REQUEST_CONTEXT_H
+#define SPILLWAY_GATEWAY_REQUEST_CONTEXT_H
+
+#include "gateway/access.h"
+
+#define NO_ROOM "the gateway is at its memory limit (limits.memory); try again shortly"
+#define NO_MEMORY "the gateway is out of memory"
+
+struct context {
+    struct gateway *gateway;
+    const struct config *config; /* the one that it began on */
+    const struct route *route;
+    const struct http_request *http; /* until the reply ends */
+    struct identity who;
+    const struct dialect *dialect; /* the client's */
+    enum purpose purpose;
+    bool stream;
+    char id[REQUEST_ID_SIZE];
+};
+
+static inline const struct link *context_link(const struct context *context, int link) {
+    return &context->route->config->links[link];
+}
+static inline struct target *context_target(const struct context *context, int link) {
+    return context->route->targets[link];
+}
+static inline int64_t context_now(const struct context *context) {
+    return gateway_now(context->gateway);
+}
+
+#endif

@@ -1,0 +1,34 @@
+/* A provider's answer on its way to the client: judged, and converted if it must be. */
+#ifndef SPILLWAY_GATEWAY_REQUEST_PROVIDER_ANSWER_H
+#define SPILLWAY_GATEWAY_REQUEST_PROVIDER_ANSWER_H
+
+#include "core/judge/stream.h"
+#include "dialect/neutral/completion.h"
+#include "gateway/request/ending.h"
+#include "gateway/request/upstream_request.h"
+
+struct provider_answer {
+    const struct context *context;
+    const struct dialect *dialect;
+    bool is_translated;
+    struct completion_options options; /* `out` gets what is for the client */
+    struct completion *completion;     /* NULL unless the answer is being converted */
+    spw_sse_scanner scanner;
+    struct buffer scratch; /* for an event that does not lie in its frame as it is */
+    spw_stream stream;
+    struct usage usage;
+};
+
+void provider_answer_begin(struct provider_answer *answer, const struct upstream_request *request,
+                           const struct request_body *body, struct buffer *out);
+/* Takes whole events off the front of `*rest`. `at_end`: no more will come. `is_live`: the client
+ * is getting them. Evidence lasts as long as the bytes and the answer. */
+struct ending provider_answer_take_events(struct provider_answer *answer, spw_span *rest,
+                                          bool at_end, bool is_live);
+/* For a stream that the judge calls whole: writes what it still lacks. */
+struct ending provider_answer_finish(struct provider_answer *answer);
+/* A good answer ends up in `out`, and leaves `bytes` empty. */
+struct ending provider_answer_take_whole(struct provider_answer *answer, struct buffer *bytes);
+void provider_answer_free(struct provider_answer *answer);
+
+#endif

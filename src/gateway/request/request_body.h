@@ -1,0 +1,34 @@
+/* The client's body, and its translations. This is their one owner. They last until
+ * request_body_release, which comes when no further attempt can be made. */
+#ifndef SPILLWAY_GATEWAY_REQUEST_REQUEST_BODY_H
+#define SPILLWAY_GATEWAY_REQUEST_REQUEST_BODY_H
+
+#include "dialect/neutral/translation.h"
+#include "gateway/request/context.h"
+#include "gateway/request/waker.h"
+
+struct request_body {
+    const struct context *context;
+    struct buffer bytes;
+    struct body parsed;              /* spans of `bytes` */
+    struct translation *translation; /* NULL until a target needs one */
+    bool lacked_room;                /* for a translation */
+};
+
+/* Whether the request can be put to this link. It is translated if it has to be. SPW_UNFIT has its
+ * cause in `why`, and SPW_FIT_UNKNOWN waits for room. */
+spw_fit request_body_fit(struct request_body *body, int link, struct waker *waker,
+                         char why[SPW_MESSAGE_SIZE]);
+/* For a dialect that fits: its draft, or NULL if the client's own bytes serve. */
+const struct draft *request_body_draft(const struct request_body *body,
+                                       const struct dialect *dialect);
+/* The path of a field that a translation could not read, or NULL. */
+const char *request_body_malformed_field(const struct request_body *body);
+/* A hash of all that decides whether a provider takes the request. */
+uint64_t request_body_fingerprint(const struct request_body *body);
+
+/* Keeps only what an answer or an error still needs. Nothing may point into the body any more. */
+void request_body_release(struct request_body *body);
+void request_body_free(struct request_body *body);
+
+#endif

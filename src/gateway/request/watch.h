@@ -1,0 +1,25 @@
+/* The log, the counts and the timeline of a request. They are told what happened, and change
+ * nothing. */
+#ifndef SPILLWAY_GATEWAY_REQUEST_WATCH_H
+#define SPILLWAY_GATEWAY_REQUEST_WATCH_H
+
+#include "gateway/request/client_error.h"
+
+struct watch {
+    const struct context *context;
+    const struct causes *causes;
+    int64_t announced_until_ms; /* the end of the wait that was last logged */
+};
+
+void watch_move(struct watch *watch, spw_move move);
+/* The first content of a stream, or a whole answer. */
+void watch_content(struct watch *watch, const struct attempt *attempt, spw_change change);
+/* After a failure has joined the causes. */
+void watch_result(struct watch *watch, const struct attempt *attempt, spw_reason reason,
+                  spw_change change);
+void watch_unsealing(struct watch *watch, int link);
+void watch_outcome(struct watch *watch, enum outcome outcome);
+/* With its outcome. */
+void watch_error(struct watch *watch, const struct client_error *error);
+
+#endif

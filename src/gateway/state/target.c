@@ -1,0 +1,46 @@
+#include "gateway/state/target.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+static uint64_t mix(uint64_t hash, const char *text) {
+    return XXH3_64bits_withSeed(text, span_of(text).len, hash + 1);
+}
+
+uint64_t target_identity(const struct link *link) {
+    const struct provider *p = link->provider;
+    uint64_t hash = mix(mix(mix(p->auth, link->label), p->query), p->ca_file);
+    for (size_t i = 0; i < DIALECT_COUNT; i++) hash = mix(hash, p->homes[i]);
+    for (int i = 0; i < p->key_count; i++) hash = mix(hash, p->keys[i]);
+    for (size_t i = 0; i < p->header_count; i++)
+        hash = mix(mix(hash, p->headers[i].name), p->headers[i].value);
+    return hash;
+}
+
+struct target *target_new(const struct link *link) {
+    int keys = link->provider->key_count ? link->provider->key_count : 1;
+    struct target *target = calloc(1, sizeof *target + (size_t)(1 + keys) * sizeof(struct cause));
+    if (!target) return NULL;
+    spw_target_init(&target->core, keys);
+    target->identity = target_identity(link);
+    return target;
+}
+
+void target_release(struct target *target) {
+    if (--target->refs > 0) return;
+    for (size_t i = 0; i < SPW_MAX_REJECTIONS; i++) {
+        if (target->rejections[i]) buffer_free(&target->rejections[i]->body);
+        free(target->rejections[i]);
+    }
+    free(target);
+}
+
+struct cause *target_cause(struct target *target, const spw_health *health) {
+    if (health == &target->core.health) return &target->causes[0];
+    return &target->causes[1 + (health - target->core.keys)];
+}
+
+const spw_health *target_blamed_health(const struct target *target, spw_reason reason, int key) {
+    return spw_reason_fault(reason) == SPW_FAULT_KEY ? &target->core.keys[key]
+                                                     : &target->core.health;
+}

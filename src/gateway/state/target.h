@@ -1,0 +1,58 @@
+/* What the gateway knows of one target, on all routes together. */
+#ifndef SPILLWAY_GATEWAY_STATE_TARGET_H
+#define SPILLWAY_GATEWAY_STATE_TARGET_H
+
+#include "config/config.h"
+#include "dialect/neutral/usage.h"
+
+#define LATENCY_BOUNDS_MS                                                                          \
+    { 100, 250, 500, 1000, 2500, 5000, 10000, 30000, 60000, 120000 }
+#define LATENCY_BUCKETS 10
+#define REFUSED_SEALS 64
+
+/* How an attempt ended, with the provider's own words. */
+struct cause {
+    spw_reason reason;
+    int status; /* 0 if no reply came */
+    char message[SPW_MESSAGE_SIZE];
+};
+
+/* A provider's answer to a request that was at fault. */
+struct rejection {
+    uint64_t fingerprint;
+    struct cause cause;
+    bool is_translated; /* it is not in the client's dialect */
+    struct buffer body; /* empty if it was too large to keep */
+};
+
+struct target_counts {
+    uint64_t attempts[SPW_REASON_COUNT], benches;
+    struct usage tokens;
+    uint64_t latency_buckets[LATENCY_BUCKETS], latency_count; /* of the time to the first token */
+    int64_t latency_sum_ms, recent_latency_ms;
+};
+
+struct target {
+    spw_target core;
+    int refs;
+    uint64_t identity;
+    struct target_counts counts;
+    struct cause latest_failure;
+    struct rejection *rejections[SPW_MAX_REJECTIONS]; /* slot for slot with core's */
+    int64_t lacks_count_until_ms;                     /* it was found not to count tokens */
+    uint64_t refused_seals[REFUSED_SEALS], refused_seal_count; /* a ring of hashes: see seals.h */
+    struct cause causes[]; /* behind core's health, then behind each key's */
+};
+
+/* A hash of all that a target's health depends on. */
+uint64_t target_identity(const struct link *link);
+/* With no references yet. NULL if there is no memory. */
+struct target *target_new(const struct link *link);
+void target_release(struct target *target);
+
+/* The health that a failure with this key counts against. */
+const spw_health *target_blamed_health(const struct target *target, spw_reason reason, int key);
+/* `health` is the target's own, or that of one of its keys. */
+struct cause *target_cause(struct target *target, const spw_health *health);
+
+#endif
