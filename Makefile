@@ -74,15 +74,17 @@ test-arm: ## the C tests on arm64 and armhf, under emulation
 	@scripts/deps install build arm
 	@scripts/test-arm
 
-AGENTS = @openai/codex@0.177.3 opencode-ai@1.19.5 @mariozechner/pi-coding-agent@0.73.1
+AGENTS = @openai/codex@0.177.3 opencode-ai@1.19.5 @mariozechner/pi-coding-agent@0.73.1 \
+	@anthropic-ai/claude-code@2.1.358
 
-build/agents/node_modules:
+build/agents/node_modules/.bin/claude:
 	npm install --prefix build/agents --no-audit --no-fund --ignore-scripts $(AGENTS)
 	node build/agents/node_modules/opencode-ai/postinstall.mjs
+	node build/agents/node_modules/@anthropic-ai/claude-code/install.cjs
 
-test-agents: test-builds build/agents/node_modules ## real coding agents through the gateway (minutes)
+test-agents: test-builds build/agents/node_modules/.bin/claude ## real coding agents through the gateway (minutes)
 	@scripts/deps install isolation
-	@scripts/loopback-only node tests/agents/agents.test.js
+	@scripts/loopback-only node --test --test-concurrency=1 tests/agents/*.test.js
 
 tests/node_modules: tests/package-lock.json
 	cd tests && npm ci --no-audit --no-fund --ignore-scripts

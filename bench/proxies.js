@@ -1,4 +1,4 @@
-// Each proxy, in front of a chain of upstream URLs. nginx takes only the first.
+// Each proxy, in front of a chain of upstream URLs, or of several `chains` by route. nginx takes only the first.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { send } from "../tests/support/client.js";
@@ -31,11 +31,13 @@ function nginx({ port, urls: [url], caFile, streams }) {
   return { command: [inRepo("build/tools/nginx"), "-e", "stderr", "-c", configFile(config, "nginx.conf")] };
 }
 
-function spillway({ port, urls, caFile, dialect = "chat", program = RELEASE }) {
-  const providers = Object.fromEntries(
-    urls.map((base_url, i) => [`p${i}`, { base_url, dialect, ca_file: caFile, api_key: "bench-key" }]),
-  );
-  const config = { listen: port, providers, routes: { main: Object.keys(providers).map((name) => `${name}/m`) } };
+function spillway({ port, urls, chains = { main: urls }, caFile, dialect = "chat", program = RELEASE }) {
+  const config = { listen: port, providers: {}, routes: {} };
+  for (const [route, chain] of Object.entries(chains))
+    config.routes[route] = chain.map((base_url, i) => {
+      config.providers[`${route}-${i}`] = { base_url, dialect, ca_file: caFile, api_key: "bench-key" };
+      return `${route}-${i}/m`;
+    });
   return { command: [program, "serve", "-c", configFile(config)] };
 }
 
@@ -48,13 +50,15 @@ function portkey({ port, urls, caFile }) {
   };
 }
 
-function litellm({ port, urls, caFile }) {
-  const names = urls.map((_, i) => (i ? `spare${i}` : "main"));
-  const model_list = urls.map((api_base, i) => ({
-    model_name: names[i],
-    litellm_params: { model: "openai/m", api_base, api_key: "bench-key" },
-  }));
-  const file = configFile({ model_list, router_settings: { fallbacks: [{ main: names.slice(1) }] } });
+function litellm({ port, urls, chains = { main: urls }, caFile, settings }) {
+  const [model_list, fallbacks] = [[], []];
+  for (const [route, chain] of Object.entries(chains)) {
+    const names = chain.map((_, i) => (i ? `${route}-${i}` : route));
+    for (const [i, api_base] of chain.entries())
+      model_list.push({ model_name: names[i], litellm_params: { model: "openai/m", api_base, api_key: "bench-key" } });
+    if (chain.length > 1) fallbacks.push({ [route]: names.slice(1) });
+  }
+  const file = configFile({ model_list, router_settings: { fallbacks, ...settings } });
   return {
     command: [LITELLM, "--config", file, "--host", "127.0.0.1", "--port", String(port)],
     env: { SSL_CERT_FILE: caFile, LITELLM_LOCAL_MODEL_COST_MAP: "True", HOME: scratch() },

@@ -7,6 +7,7 @@ import { inRepo } from "../tests/support/paths.js";
 import { conversation } from "./bodies.js";
 import { PATHS, requests, streams } from "./loads.js";
 import { figure, interleave, median, race, ratios, spread, table, verdict } from "./measure.js";
+import { outages } from "./outages.js";
 import { launch } from "./processes.js";
 import { PEERS, startProxy } from "./proxies.js";
 import { attempts, ORIGINS, provider, upstream } from "./upstream.js";
@@ -259,7 +260,7 @@ async function storm() {
   }
 }
 
-const sections = { cpu, latency, translation, scaling, idle, openStreams, storm };
+const sections = { cpu, latency, translation, scaling, idle, openStreams, storm, outages };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections);
 console.log(`${cpus()[0].model}, ${cpus().length} cores. Figures are medians, with the least and most in brackets.`);
 for (const name of chosen) await (sections[name] ?? assert.fail(`${name} is not one of: ${Object.keys(sections)}`))();

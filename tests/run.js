@@ -40,6 +40,7 @@ function runCmocka(source) {
 async function runNode(files) {
   for await (const { type, data } of run({ files, concurrency: FILES_AT_ONCE, timeout: FILE_TIMEOUT_MS })) {
     const name = `${basename(data.file ?? "", ".test.js")}: ${data.name}`;
+    if (data.details?.type === "suite") continue;
     if (type === "test:pass") report(data.skip ? "skipped" : "passed", name, data.skip);
     if (type === "test:fail")
       report("failed", name, (data.details.error.cause ?? data.details.error).stack ?? data.details.error);

@@ -20,11 +20,11 @@ typedef enum spw_fault {
     X(BILLING,           2,  "billing",           SPW_FAULT_KEY,     300, 3600, 1)       \
     X(RATE_LIMIT,        3,  "rate_limit",        SPW_FAULT_KEY,     30,  900,  1)       \
     X(MODEL_NOT_FOUND,   4,  "model_not_found",   SPW_FAULT_TARGET,  300, 3600, 1)       \
-    X(OVERLOADED,        5,  "overloaded",        SPW_FAULT_TARGET,  30,  300,  3)       \
-    X(SERVER_ERROR,      6,  "server_error",      SPW_FAULT_TARGET,  30,  300,  3)       \
+    X(OVERLOADED,        5,  "overloaded",        SPW_FAULT_TARGET,  2,   60,   3)       \
+    X(SERVER_ERROR,      6,  "server_error",      SPW_FAULT_TARGET,  2,   60,   3)       \
     X(TIMEOUT,           7,  "timeout",           SPW_FAULT_TARGET,  30,  300,  3)       \
-    X(NETWORK,           8,  "network",           SPW_FAULT_TARGET,  30,  300,  3)       \
-    X(BAD_RESPONSE,      9,  "bad_response",      SPW_FAULT_TARGET,  30,  300,  3)       \
+    X(NETWORK,           8,  "network",           SPW_FAULT_TARGET,  2,   60,   3)       \
+    X(BAD_RESPONSE,      9,  "bad_response",      SPW_FAULT_TARGET,  2,   60,   3)       \
     X(BAD_REQUEST,       10, "bad_request",       SPW_FAULT_REQUEST, 0,   0,    0)       \
     X(PAYLOAD_TOO_LARGE, 11, "payload_too_large", SPW_FAULT_REQUEST, 0,   0,    0)       \
     X(CONTEXT_OVERFLOW,  12, "context_overflow",  SPW_FAULT_REQUEST, 0,   0,    0)       \

@@ -118,8 +118,11 @@ typedef enum spw_move_cause {
     SPW_LAST_RESORT,
     SPW_CHAIN_EXHAUSTED, /* the causes of FAIL */
     SPW_BREAKER_TRIPPED,
-    SPW_REJECTED,    /* give the client the answer of `link` */
-    SPW_NOTHING_FITS /* every link was unfit */
+    SPW_REJECTED,     /* give the client the answer of `link` */
+    SPW_NOTHING_FITS, /* every link was unfit */
+    SPW_PACED,        /* further causes of WAIT, which only a turn gives */
+    SPW_AWAITING_PROBE,
+    SPW_WAITING_OUT
 } spw_move_cause;
 
 typedef struct spw_move {

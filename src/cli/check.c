@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 #include "cli/probe.h"
 #include "cli/table.h"
+#include "core/millis.h"
 
 #include <stdlib.h>
 
@@ -29,8 +30,10 @@ static const char *dialects_of(struct arena *arena, const struct provider *provi
 static void print_route(const struct route_config *route) {
     struct arena arena = {0};
     struct table table = {0};
-    printf("\n%sRoute %s%s%s\n", BOLD, route->name, PLAIN,
-           route->commit == COMMIT_END ? " (commit: end)" : "");
+    printf("\n%sRoute %s%s", BOLD, route->name, PLAIN);
+    if (route->commit == COMMIT_END) printf(" (commit: end)");
+    if (route->wait_out_ms) printf(" (wait_out: %s)", spw_duration_format(route->wait_out_ms).text);
+    putchar('\n');
     for (int i = 0; i < route->link_count; i++) {
         const struct link *link = &route->links[i];
         int keys = link->provider->key_count;

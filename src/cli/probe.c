@@ -27,8 +27,11 @@ static bool isolate_targets(struct config *config) {
             size_t twin = 0;
             while (twin < count && strcmp(routes[twin].links->label, link->label) != 0) twin++;
             if (twin < count) continue;
-            routes[count++] = (struct route_config){
-                .name = arena_printf(&config->arena, "%zu", twin), .links = link, .link_count = 1};
+            routes[count++] =
+                (struct route_config){.name = arena_printf(&config->arena, "%zu", twin),
+                                      .links = link,
+                                      .link_count = 1,
+                                      .policy = &config->policy};
         }
     }
     *client = (struct client){

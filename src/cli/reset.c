@@ -24,8 +24,9 @@ static int run(int argc, char **argv) {
 }
 
 const struct command reset_command = {
-    "reset", "Lift benches, as after a top-up",
+    "reset", "Lift benches and trips, as after a top-up",
     "Usage: spillway reset [TARGET] [--url URL]\n\n"
     "Lift the benches of a running gateway: those of one PROVIDER/MODEL, of one provider,\n"
-    "or of every target. Where the gateway has `clients`, only an admin may.\n\n" REMOTE_HELP,
+    "or of every target, and the trips on their routes.\n"
+    "Where the gateway has `clients`, only an admin may.\n\n" REMOTE_HELP,
     run};

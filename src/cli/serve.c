@@ -141,10 +141,11 @@ static int serve(struct service *service, struct journal_options log) {
 static int run(int argc, char **argv) {
     static const char *const formats[] = {[false] = "text", [true] = "json"};
     static struct service service;
-    const char *path = NULL, *listen = NULL, *level = "info", *format = "text";
+    const char *path = NULL, *listen = NULL, *wait_out = NULL, *level = "info", *format = "text";
     int first = cli_parse(&serve_command, argc, argv,
                           (struct cli_option[]){{"config", 'c', .value = &path},
                                                 {"listen", 'l', .value = &listen},
+                                                {"wait-out", .value = &wait_out},
                                                 {"log-level", .value = &level},
                                                 {"log-format", .value = &format},
                                                 {0}});
@@ -154,6 +155,7 @@ static int run(int argc, char **argv) {
         .json = cli_choice(&serve_command, "--log-format", format, NAMES_OF(formats))};
     service.source = cli_config_source(&serve_command, path, argc - first, argv + first);
     service.source.listen = listen;
+    service.source.wait_out = wait_out;
     return serve(&service, log);
 }
 
@@ -165,6 +167,7 @@ const struct command serve_command = {
     "keys come from each provider's usual variable, such as OPENROUTER_API_KEY.\n\n"
     "  -c, --config FILE      a YAML or JSON config\n"
     "  -l, --listen ADDRESS   HOST:PORT or PORT (default " DEFAULT_LISTEN ")\n"
+    "      --wait-out TIME    hold requests through an outage for this long, as in 10m\n"
     "      --log-level LEVEL  debug, info (default), warn or error\n"
     "      --log-format NAME  text (default) or json; the log goes to standard error\n\n"
     "SIGHUP reloads the config. SIGTERM and SIGINT let requests in flight finish.\n\n"

@@ -5,13 +5,14 @@
 #include <stdlib.h>
 
 #define MIB ((size_t)1 << 20)
-#define PROVIDER_TIMEOUTS "connect|first_token|idle|total"
+#define PROVIDER_TIMEOUTS "connect|first_token|idle|total|patience"
 
 static void read_attempt_timeouts(struct document *d, const struct node *node, struct timeouts *t) {
     read_duration(d, node_field(node, "connect"), false, &t->connect_ms);
     read_duration(d, node_field(node, "first_token"), false, &t->first_token_ms);
     read_duration(d, node_field(node, "idle"), false, &t->idle_ms);
     read_duration(d, node_field(node, "total"), false, &t->total_ms);
+    read_duration(d, node_field(node, "patience"), true, &t->patience_ms);
 }
 
 void read_provider_timeouts(struct document *d, const struct node *node,
@@ -24,6 +25,7 @@ static void read_timeouts(struct document *d, const struct node *node, struct ti
                            .first_token_ms = 120000,
                            .idle_ms = 120000,
                            .total_ms = 900000,
+                           .patience_ms = 10000,
                            .keep_alive_ms = 45000,
                            .client_ms = 30000,
                            .shutdown_ms = 30000};
@@ -34,7 +36,7 @@ static void read_timeouts(struct document *d, const struct node *node, struct ti
     read_duration(d, node_field(node, "shutdown"), true, &t->shutdown_ms);
 }
 
-static void read_guard(struct document *d, const struct node *node, spw_policy *policy) {
+void read_guard(struct document *d, const struct node *node, spw_policy *policy) {
     spw_guard_config *guard = &policy->guard;
     if (!expect_fields(d, node, "throttle|window|limit|max_wait")) return;
     read_duration(d, node_field(node, "throttle"), true, &guard->throttle_ms);
@@ -106,7 +108,8 @@ static void read_clients(struct document *d, const struct node *node, struct con
     }
 }
 
-static void read_root(struct document *d, const char *listen, struct config *config) {
+static void read_root(struct document *d, const struct config_source *source,
+                      struct config *config) {
     const struct node *root = d->root, *routes = node_field(root, "routes");
     spw_policy_defaults(&config->policy);
     expect_fields(d, root, "listen|providers|routes|guard|bench|timeouts|limits|clients");
@@ -115,10 +118,13 @@ static void read_root(struct document *d, const char *listen, struct config *con
     read_timeouts(d, node_field(root, "timeouts"), &config->timeouts);
     read_limits(d, node_field(root, "limits"), config);
     read_clients(d, node_field(root, "clients"), config);
-    struct node flag = {.kind = NODE_SCALAR, .text = listen};
-    read_listen(d, listen ? &flag : node_field(root, "listen"), config);
+    struct node listen = {.kind = NODE_SCALAR, .text = source->listen};
+    read_listen(d, source->listen ? &listen : node_field(root, "listen"), config);
     read_providers(d, node_field(root, "providers"), config);
-    read_routes(d, routes, config);
+    struct node wait_out = {.kind = NODE_SCALAR, .text = source->wait_out};
+    struct route_config usual = {.policy = &config->policy};
+    read_duration(d, source->wait_out ? &wait_out : NULL, true, &usual.wait_out_ms);
+    read_routes(d, routes, &usual, config);
     if (!config->route_count)
         document_fail(d, routes ? routes : root,
                       "there are no routes; add some, as in routes: {main: [ollama/MODEL]}");
@@ -140,7 +146,7 @@ struct config *config_load(const struct config_source *source, char problem[PROB
     bool parsed = source->text.ptr ? document_parse(&d, source->text)
                   : source->path   ? document_load(&d)
                                    : parse_chain(&d, source);
-    if (parsed) read_root(&d, source->listen, config);
+    if (parsed) read_root(&d, source, config);
     config->warnings = arena_adopt(d.arena, &d.warnings);
     if (document_ok(&d)) return config;
     if (d.problem[0]) memcpy(problem, d.problem, PROBLEM_SIZE);

@@ -12,8 +12,8 @@
 #define DEFAULT_LISTEN "127.0.0.1:4141"
 
 struct timeouts {
-    int64_t connect_ms, first_token_ms, idle_ms, total_ms;
-    int64_t keep_alive_ms, client_ms, shutdown_ms; /* a provider cannot override these */
+    int64_t connect_ms, first_token_ms, idle_ms, total_ms, patience_ms;
+    int64_t keep_alive_ms, client_ms, shutdown_ms; /* a provider or target cannot override these */
 };
 
 enum auth { AUTH_BEARER, AUTH_X_API_KEY, AUTH_API_KEY, AUTH_BY_DIALECT };
@@ -48,6 +48,7 @@ struct link {
     const char *label; /* provider/model */
     int64_t context_window;
     struct tailoring tailoring;
+    struct timeouts timeouts;
 };
 
 /* When a stream starts to reach the client. */
@@ -57,6 +58,9 @@ struct route_config {
     const char *name;
     struct link *links;
     int link_count;
+    const spw_policy *policy; /* the config's, unless it has a guard of its own */
+    int64_t wait_out_ms;
+    unsigned fail_over_on; /* a bit for each reason */
     enum commit commit;
     bool mix_embeddings;
 };
@@ -93,7 +97,8 @@ struct config_source {
     spw_span text;            /* if present, it stands for the file's contents */
     const char *const *chain; /* provider/model, for the route "*", in place of a file */
     size_t chain_length;
-    const char *listen; /* NULL, or what overrides the file's */
+    const char *listen;   /* NULL, or what overrides the file's */
+    const char *wait_out; /* NULL, or that of each route which has none */
 };
 
 /* NULL on failure, with one line for a person in `problem`. */

@@ -7,7 +7,10 @@
 
 void read_listen(struct document *d, const struct node *node, struct config *config);
 void read_providers(struct document *d, const struct node *node, struct config *config);
-void read_routes(struct document *d, const struct node *node, struct config *config);
+/* Each route starts as `usual`. */
+void read_routes(struct document *d, const struct node *node, const struct route_config *usual,
+                 struct config *config);
+void read_guard(struct document *d, const struct node *node, spw_policy *policy);
 void read_provider_timeouts(struct document *d, const struct node *node, struct timeouts *timeouts);
 
 /* A declared provider, or else a preset. NULL after a mistake. */

@@ -35,7 +35,7 @@ static bool read_link(struct document *d, const struct node *node, struct link *
     const struct node *at = node;
     spw_span provider, model;
     if (node->kind == NODE_MAP) {
-        expect_fields(d, node, "provider|model|context_window|set|drop|quirks");
+        expect_fields(d, node, "provider|model|context_window|set|drop|quirks|timeouts");
         at = node_field(node, "provider") ? node_field(node, "provider") : node;
         provider = span_of(read_text(d, node_field(node, "provider"), ""));
         model = span_of(read_text(d, node_field(node, "model"), ""));
@@ -67,6 +67,8 @@ static bool read_link(struct document *d, const struct node *node, struct link *
     link->tailoring.quirks =
         read_quirks(d, node_field(node, "quirks"), usual_quirks(link->provider, link->model));
     read_changes(d, node, &link->tailoring);
+    link->timeouts = link->provider->timeouts;
+    read_provider_timeouts(d, node_field(node, "timeouts"), &link->timeouts);
     return document_ok(d);
 }
 
@@ -76,16 +78,37 @@ static bool repeats(const struct route_config *route, const struct link *link) {
     return false;
 }
 
+static unsigned read_fail_over_on(struct document *d, const struct node *node) {
+    static const spw_reason reasons[] = {SPW_REASON_CONTENT_POLICY, SPW_REASON_CONTEXT_OVERFLOW};
+    const char *names[] = {spw_reason_name(reasons[0]), spw_reason_name(reasons[1])};
+    unsigned bits = 0;
+    for (size_t i = 0; i < node_item_count(node); i++)
+        bits |= 1U << reasons[read_choice(d, node_item(node, i), NAMES_OF(names), 0)];
+    return bits;
+}
+
+static void read_route_options(struct document *d, const struct node *node,
+                               struct route_config *route) {
+    static const char *const commits[] = {[COMMIT_FIRST] = "first", [COMMIT_END] = "end"};
+    expect_fields(d, node, "targets|commit|mix_embeddings|guard|wait_out|fail_over_on");
+    route->mix_embeddings = read_flag(d, node_field(node, "mix_embeddings"), false);
+    route->commit =
+        (enum commit)read_choice(d, node_field(node, "commit"), NAMES_OF(commits), COMMIT_FIRST);
+    read_duration(d, node_field(node, "wait_out"), true, &route->wait_out_ms);
+    route->fail_over_on = read_fail_over_on(d, node_field(node, "fail_over_on"));
+    spw_policy *own = node_field(node, "guard") ? arena_array(d->arena, 1, sizeof *own) : NULL;
+    if (!own) return;
+    *own = *route->policy;
+    read_guard(d, node_field(node, "guard"), own);
+    route->policy = own;
+}
+
 static void read_route(struct document *d, const struct entry *entry, struct route_config *route,
                        struct config *config) {
-    static const char *const commits[] = {[COMMIT_FIRST] = "first", [COMMIT_END] = "end"};
     const struct node *targets = entry->value;
     route->name = read_text(d, entry->key, "");
     if (targets->kind == NODE_MAP && !node_field(targets, "provider")) {
-        expect_fields(d, targets, "targets|commit|mix_embeddings");
-        route->mix_embeddings = read_flag(d, node_field(targets, "mix_embeddings"), false);
-        route->commit = (enum commit)read_choice(d, node_field(targets, "commit"),
-                                                 NAMES_OF(commits), COMMIT_FIRST);
+        read_route_options(d, targets, route);
         targets = node_field(targets, "targets");
     }
     size_t count = node_item_count(targets);
@@ -109,9 +132,13 @@ static void read_route(struct document *d, const struct entry *entry, struct rou
     }
 }
 
-void read_routes(struct document *d, const struct node *node, struct config *config) {
+void read_routes(struct document *d, const struct node *node, const struct route_config *usual,
+                 struct config *config) {
     if (!expect_map(d, node, "{main: [groq/MODEL, ollama/MODEL]}")) return;
     config->routes = arena_array(d->arena, node->count, sizeof *config->routes);
-    for (size_t i = 0; i < node->count && document_ok(d); i++)
-        read_route(d, &node->entries[i], &config->routes[config->route_count++], config);
+    for (size_t i = 0; i < node->count && document_ok(d); i++) {
+        struct route_config *route = &config->routes[config->route_count++];
+        *route = *usual;
+        read_route(d, &node->entries[i], route, config);
+    }
 }

@@ -25,6 +25,12 @@ static inline int64_t ms_min(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t ms_max(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t ms_ceil_seconds(int64_t ms) { return ms / 1000 + (ms % 1000 > 0); }
 
+/* A wait as Retry-After gives it: from 1 s, and up to 60 s, since one SDK takes more for no wait at
+ * all. A few ms are not worth a second, as a resend that is early waits. */
+static inline int ms_retry_after_seconds(int64_t ms) {
+    return (int)ms_max(1, ms_min(ms_ceil_seconds(ms - 100), 60));
+}
+
 /* A duration for a person: "174 ms", "1.5 s", "60 s", "5 min", "1.5 h". */
 typedef struct {
     char text[SPW_DURATION_TEXT_SIZE];

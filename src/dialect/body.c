@@ -7,7 +7,8 @@ static bool refuse(char *problem, const char *cause) {
     return false;
 }
 
-static bool read_members(struct body *body, spw_span *stream, char *problem) {
+static bool read_members(struct body *body, const struct dialect *dialect, spw_span *stream,
+                         char *problem) {
     spw_json_cursor members = spw_json_open(body->text);
     for (spw_span key, value; spw_json_member(&members, &key, &value);) {
         if (value.len > body->longest.len) body->longest = value;
@@ -18,6 +19,8 @@ static bool read_members(struct body *body, spw_span *stream, char *problem) {
         } else if (spw_json_is(key, "stream")) {
             if (stream->ptr) return refuse(problem, "`stream` is repeated");
             *stream = value;
+        } else if (json_key_is(key, dialect->editing.conversation)) {
+            body->conversation = value;
         }
     }
     if (spw_json_close(&members)) return true;
@@ -32,7 +35,7 @@ bool body_read(spw_span text, const struct asked_endpoint *asked, struct body *b
     spw_span stream = NO_SPAN;
     *body = (struct body){.text = span_without_bom(text), .stream = asked->stream};
     if (!span_trim(body->text).len) return refuse(problem, "the body is empty; send a JSON object");
-    if (!read_members(body, &stream, problem)) return false;
+    if (!read_members(body, dialect, &stream, problem)) return false;
     if (dialect->model_in_body) {
         if (!body->model.ptr) return refuse(problem, "`model` is missing; it names the route");
         if (!json_is_string(body->model)) return refuse(problem, "`model` must be a string");
@@ -42,6 +45,26 @@ bool body_read(spw_span text, const struct asked_endpoint *asked, struct body *b
         return refuse(problem, "`stream` must be true or false");
     body->stream = json_is_true(stream) && asked->purpose == PURPOSE_ANSWER;
     return true;
+}
+
+static spw_span opening_content(spw_span conversation) {
+    if (!json_is_array(conversation)) return conversation;
+    spw_json_cursor messages = spw_json_open(conversation);
+    spw_span message, role, content, first = NO_SPAN;
+    while (JSON_PICK_NEXT(&messages, &message, {"role", &role}, {"content", &content})) {
+        if (spw_json_is(role, "user")) return content;
+        first = span_or(first, content);
+    }
+    return first;
+}
+
+void body_opening_texts(const struct body *body, void (*take)(void *context, spw_span text),
+                        void *context) {
+    spw_span content = opening_content(body->conversation), part, text;
+    if (json_is_string(content)) take(context, json_inner(content));
+    spw_json_cursor parts = spw_json_open(content);
+    while (JSON_PICK_NEXT(&parts, &part, {"text", &text}))
+        if (json_is_string(text)) take(context, json_inner(text));
 }
 
 spw_json_cursor body_members(const struct body *body) {

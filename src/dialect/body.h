@@ -9,14 +9,19 @@
 
 struct body {
     spw_span text;
-    spw_span model;   /* a JSON string inside `text`, where the dialect has one */
-    spw_span longest; /* the longest value, which later passes skip */
+    spw_span model;        /* a JSON string inside `text`, where the dialect has one */
+    spw_span longest;      /* the longest value, which later passes skip */
+    spw_span conversation; /* absent in a draft, or if there is none */
     bool stream;
 };
 
 /* False, with the cause in `problem`, if the body cannot be routed. */
 bool body_read(spw_span text, const struct asked_endpoint *asked, struct body *body,
                char problem[BODY_PROBLEM_SIZE]);
+/* Gives `take` each text of the first user message, or else of the first message, still escaped.
+ * That is the same in every turn of a conversation, wherever its marks for caching move. */
+void body_opening_texts(const struct body *body, void (*take)(void *context, spw_span text),
+                        void *context);
 spw_json_cursor body_members(const struct body *body);
 /* Absent if it is missing or null. */
 spw_span body_field(const struct body *body, const char *name);

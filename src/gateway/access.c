@@ -35,7 +35,29 @@ const struct client *access_client(const struct config *config, const struct htt
     return found;
 }
 
-struct identity access_identify(const struct gateway *gateway, const struct http_request *http) {
+struct opening {
+    const struct gateway *gateway;
+    uint64_t hash;
+};
+
+static void hash_text(void *context, spw_span text) {
+    struct opening *opening = context;
+    opening->hash = gateway_hash(opening->gateway, text, opening->hash);
+}
+
+static uint64_t conversation_of(const struct gateway *gateway, spw_span session,
+                                const struct body *body) {
+    struct opening opening = {gateway, 0};
+    if (session.len)
+        hash_text(&opening, session);
+    else
+        body_opening_texts(body, hash_text, &opening);
+    return opening.hash | 1;
+}
+
+struct identity access_identify(const struct gateway *gateway, const struct http_request *http,
+                                const struct route *route, enum purpose purpose,
+                                const struct body *body) {
     static const char *const session_headers[] = {"x-spillway-session", "x-session-id",
                                                   "session-id", "session_id"};
     const struct client *client = access_client(gateway->routing->config, http);
@@ -44,10 +66,11 @@ struct identity access_identify(const struct gateway *gateway, const struct http
     for (size_t i = 0; i < KEY_PLACES && !who.len; i++) who = keys[i];
     for (size_t i = 0; i < COUNT_OF(session_headers) && !session.len; i++)
         session = http_header(http, session_headers[i]);
+    /* Each purpose is a client of its own, with its own guards and pacing. */
+    uint64_t hash = gateway_hash(gateway, who.len ? who : span_of(http->peer), purpose);
     return (struct identity){.name = client ? client->name : http->peer,
-                             .client =
-                                 gateway_hash(gateway, who.len ? who : span_of(http->peer), 0),
-                             .session = session.len ? gateway_hash(gateway, session, 0) | 1 : 0};
+                             .client = route_client(route, hash),
+                             .session = conversation_of(gateway, session, body)};
 }
 
 /* Leaves the host of "host:port" in `*authority`, and returns the port, which may be empty. */

@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_GATEWAY_ACCESS_H
 #define SPILLWAY_GATEWAY_ACCESS_H
 
+#include "dialect/body.h"
 #include "gateway/instance.h"
 
 /* The configured client whose key the request carries, or NULL. */
@@ -9,9 +10,11 @@ const struct client *access_client(const struct config *config, const struct htt
 
 struct identity {
     const char *name;         /* for people: the client's own, or its address */
-    uint64_t client, session; /* for core; `session` is 0 if the request names none */
+    uint64_t client, session; /* for core; `session` stands for the conversation */
 };
-struct identity access_identify(const struct gateway *gateway, const struct http_request *http);
+struct identity access_identify(const struct gateway *gateway, const struct http_request *http,
+                                const struct route *route, enum purpose purpose,
+                                const struct body *body);
 
 /* Replies with a refusal, and returns false, unless the request may go on. */
 bool access_admit(struct gateway *gateway, struct conn *conn, bool needs_key);

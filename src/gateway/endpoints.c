@@ -26,7 +26,8 @@ static const struct path paths[] = {
     {"GET", "/v1/models", .serve = serve_models},
     {"GET", "/v1/models/", .serve = serve_model, .is_prefix = true},
     {"GET", "/healthz", .serve = serve_health, .is_open = true},
-    {"GET", "/", .serve = serve_page, .is_open = true}, /* it checks the key itself */
+    {"GET", "/api/hello", .serve = serve_health, .is_open = true}, /* Claude Code's first call */
+    {"GET", "/", .serve = serve_page, .is_open = true},            /* it checks the key itself */
     {"GET", "/status", .serve = serve_status},
     {"GET", "/metrics", .serve = serve_metrics},
     {"POST", "/reset", .serve = serve_reset},

@@ -1,4 +1,5 @@
 #include "gateway/instance.h"
+#include "gateway/request/request.h"
 #include "gateway/state/heap.h"
 
 #include <stdlib.h>
@@ -64,11 +65,15 @@ struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct jour
     struct routing *routing = routing_new(config, NULL);
     struct gateway *gateway = routing ? calloc(1, sizeof *gateway) : NULL;
     *error = UV_ENOMEM;
-    if (!gateway) {
+    void *memory = gateway ? malloc(spw_memory_size()) : NULL;
+    if (!memory) {
         if (routing) routing_release(routing);
+        free(gateway);
         return NULL;
     }
     gateway->loop = loop;
+    gateway->memory = spw_memory_init(memory);
+    list_init(&gateway->requests);
     gateway->routing = routing;
     gateway->journal = journal;
     gateway->started_ms = gateway_now(gateway);
@@ -114,12 +119,15 @@ static void report_empty(void *context) {
 void gateway_drain(struct gateway *gateway, void (*on_empty)(void *context), void *context) {
     gateway->on_empty = on_empty;
     gateway->on_empty_context = context;
+    gateway->draining = true;
+    requests_run_all(gateway);
     server_drain(gateway->server, report_empty);
 }
 
 void gateway_release(struct gateway *gateway) {
     if (--gateway->refs > 0) return;
     routing_release(gateway->routing);
+    free(gateway->memory);
     free(gateway);
 }
 

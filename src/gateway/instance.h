@@ -11,6 +11,8 @@
 struct gateway {
     uv_loop_t *loop;
     struct routing *routing;
+    spw_memory *memory;   /* core's, for all routes */
+    struct list requests; /* those that have not ended */
     struct journal *journal;
     struct server *server;
     struct upstream *upstream;
@@ -20,7 +22,7 @@ struct gateway {
     int64_t trimmed_ms;
     uint64_t requests_at_check;
     int refs; /* its handles, its server and its requests */
-    bool closing;
+    bool draining, closing;
     void (*on_empty)(void *context);
     void *on_empty_context;
 

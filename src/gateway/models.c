@@ -62,8 +62,8 @@ void serve_model(struct gateway *gateway, struct conn *conn) {
     curl_free(name);
 }
 
-const struct route *route_of_request(struct gateway *gateway, struct conn *conn,
-                                     const struct asked_endpoint *asked, const struct body *body) {
+struct route *route_of_request(struct gateway *gateway, struct conn *conn,
+                               const struct asked_endpoint *asked, const struct body *body) {
     char name[256];
     spw_span model = {name, 0};
     if (asked->dialect->model_in_body) {
@@ -75,7 +75,7 @@ const struct route *route_of_request(struct gateway *gateway, struct conn *conn,
         model.len = strlen(name);
         curl_free(decoded);
     }
-    const struct route *route = routing_route(gateway->routing, model);
+    struct route *route = routing_route(gateway->routing, model);
     if (!route) refuse_unknown_route(gateway, conn, model);
     return route;
 }

@@ -8,7 +8,7 @@
 void serve_models(struct gateway *gateway, struct conn *conn);
 void serve_model(struct gateway *gateway, struct conn *conn);
 /* Refuses the request, and returns NULL, if its model matches no route. */
-const struct route *route_of_request(struct gateway *gateway, struct conn *conn,
-                                     const struct asked_endpoint *asked, const struct body *body);
+struct route *route_of_request(struct gateway *gateway, struct conn *conn,
+                               const struct asked_endpoint *asked, const struct body *body);
 
 #endif

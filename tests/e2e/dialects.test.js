@@ -65,10 +65,11 @@ for (const client of NAMES) {
     const calls = () =>
       saying({ reasoning: `turn ${turn}`, calls: [{ id: `call_${turn}`, name: "weather", args: {} }] });
     const mocks = await Promise.all(["messages", "responses", "chat"].map((name) => strictProvider(t, name, calls)));
-    const bench = { overloaded: { first: 0 } };
-    const sdk = sdks(await serve(t, chain(mocks, { bench })));
+    const gateway = await serve(t, chain(mocks));
+    const sdk = sdks(gateway);
     let request = { ...requestOf(client, PROMPT), ...THINKS[client] };
     for (; turn < 7; turn++) {
+      await gateway.post("/reset"); // or a target that failed lately would be passed over
       mocks.forEach((mock, i) => (mock.down = i < turn % 3));
       const { answer, next } = await dialects[client].ask(sdk, request, turn % 2);
       assert.equal(answer.reasoning, `turn ${turn}`);

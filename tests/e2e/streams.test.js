@@ -19,6 +19,9 @@ import {
 } from "../support/provider.js";
 
 const STREAM = { stream: true };
+// A conversation avoids a target that has let it down, so each case is a new one.
+let conversations = 0;
+const fresh = () => ({ "x-session-id": `s${conversations++}` });
 const WORD = chunk({ content: "partial" });
 const PATIENT = {
   bench: Object.fromEntries(
@@ -46,7 +49,7 @@ test("a failure before the first content is invisible", async (t) => {
   const [gateway, a] = await setUp(t, hangs, SHORT);
   for (const [bytes, then, reason] of BREAKS) {
     a.handler = streams(": processing\n\n" + OPENING + bytes, then);
-    const reply = await gateway.chat(STREAM);
+    const reply = await gateway.chat(STREAM, fresh());
     assert.deepEqual([reply.trail, reply.text], [`a/m=${reason}, b/m=ok`, wholeStream("from b")]);
   }
 });
@@ -55,7 +58,7 @@ test("a failure after the first content ends in an error event", async (t) => {
   const [gateway, a, b] = await setUp(t, hangs, SHORT);
   for (const [bytes, then, reason] of BREAKS) {
     a.handler = streams(OPENING + WORD + bytes, then);
-    const { text, events } = await gateway.chat(STREAM);
+    const { text, events } = await gateway.chat(STREAM, fresh());
     assert.ok(text.startsWith(OPENING + WORD) && !text.includes("[DONE]"), text);
     assert.match(text, /\n\nevent: error\ndata: .*\n\n$/);
     assert.match(events.at(-1).error.message, new RegExp(reason));
@@ -70,7 +73,7 @@ test("with commit: end, a stream fails over at any point", async (t) => {
   });
   for (const [bytes, then] of BREAKS) {
     a.handler = streams(OPENING + WORD + bytes, then);
-    assert.equal((await gateway.chat(STREAM)).text, wholeStream("from b"));
+    assert.equal((await gateway.chat(STREAM, fresh())).text, wholeStream("from b"));
   }
 });
 
@@ -147,7 +150,7 @@ test("the library and the gateway judge a stream alike", async (t) => {
   const library = execFileSync(inRepo("build/asan/tests/classify_lines"), { input, encoding: "utf8" }).split("\n");
   for (const [i, [body, reason]] of cases.entries()) {
     a.handler = streams(body);
-    const { trail } = await gateway.chat({ ...STREAM, messages: [{ role: "user", content: `case ${i}` }] });
+    const { trail } = await gateway.chat(STREAM, fresh());
     assert.deepEqual([trail.match(/=(\w+)/)[1], JSON.parse(library[i]).reason], [reason, reason]);
   }
 });

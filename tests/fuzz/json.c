@@ -24,9 +24,10 @@ static void check_splice(const struct body *body) {
     struct buffer sent = {0};
     splice_begin(&splice, body->text, NULL);
     REQUIRE(tailor(&splice, body,
-                   &(struct fitting){.tailoring = {SPAN("\"m\""), changes, COUNT_OF(changes), 0}}));
-    for (size_t i = 0; i < splice_piece_count(&splice); i++)
-        buffer_add(&sent, splice_pieces(&splice)[i]);
+                   &(struct fitting){.tailoring = {SPAN("\"m\""), changes, COUNT_OF(changes), 0},
+                                     .dialect = USUAL_DIALECT}));
+    for (size_t i = 0; i < vector_count(&splice.pieces); i++)
+        buffer_add(&sent, splice.pieces.items[i]);
     spw_span model, a, b;
     REQUIRE(JSON_PICK(buffer_span(&sent), {"model", &model}, {"a", &a}, {"b", &b}));
     REQUIRE(span_is(model, "\"m\"") && span_is(a, "1") && !b.ptr);
@@ -41,5 +42,6 @@ FUZZ(input) {
     bool valid = spw_json_valid(input);
     REQUIRE(JSON_PICK(input, {"a", &body.model}) == (valid && json_is_object(span_trim(input))));
     if (valid) descend(span_trim(input));
-    if (body_read(input, &body, problem)) check_splice(&body);
+    if (body_read(input, &(struct asked_endpoint){.dialect = USUAL_DIALECT}, &body, problem))
+        check_splice(&body);
 }

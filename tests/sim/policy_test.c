@@ -23,7 +23,6 @@ struct client {
     spw_walk walk;
     spw_move sent;
     spw_fit fits[TARGETS]; /* by target; an unknown one is settled after a pause */
-    bool overlapped;       /* another attempt at its target has ended since this one began */
     int attempts, last_resorts;
     int64_t activations_ms[HISTORY]; /* of its failed requests, then of the one under way */
     int activation_count, settled_count;
@@ -129,7 +128,6 @@ static void send(struct client *c, spw_move move) {
     c->attempts++;
     c->last_resorts += move.cause == SPW_LAST_RESORT;
     c->sent = move;
-    c->overlapped = false;
     c->phase = ATTEMPTING;
     c->next_ms = world.now_ms + (dice(10) ? dice(50) : dice(40000));
     seen.last_resorts += c->last_resorts;
@@ -195,7 +193,12 @@ static void arrive(struct client *c) {
     c->settled_count = c->activation_count;
     PROMISE(spw_walk_begin(&c->walk, route, &request, world.now_ms) == 0);
     spw_move move = choose(c);
-    if (is_open) PROMISE(move.kind == SPW_MOVE_SEND && move.link == 0);
+    /* A caller that is tripped has one attempt, and makes it where it is likeliest to work. */
+    const spw_guard_config *guard = &world.policy.guard;
+    bool is_tripped =
+        c->activation_count >= guard->limit &&
+        world.now_ms - c->activations_ms[c->activation_count - guard->limit] < guard->window_ms;
+    if (is_open) PROMISE(is_tripped || (move.kind == SPW_MOVE_SEND && move.link == 0));
 }
 
 static void rest(struct client *c) {
@@ -212,11 +215,9 @@ static void decline(struct client *c) {
     choose(c);
 }
 
-/* What the provider said, whatever core makes of it. A reply that may have crossed a change of the
- * target's health is not held against core. */
+/* What the provider said, whatever core makes of it. */
 static void record_stated_wait(struct client *c, struct provider *p, spw_fault fault) {
-    if (!p->states_ms || c->overlapped || (fault != SPW_FAULT_KEY && fault != SPW_FAULT_TARGET))
-        return;
+    if (!p->states_ms || (fault != SPW_FAULT_KEY && fault != SPW_FAULT_TARGET)) return;
     int64_t until_ms = world.now_ms + ms_min(p->states_ms, world.policy.max_stated_ms);
     for (int key = 0; key < KEYS; key++)
         if (key == c->sent.key || fault == SPW_FAULT_TARGET)
@@ -233,9 +234,6 @@ static void hear_result(struct client *c) {
     spw_change change = spw_walk_report(&c->walk, reason, p->states_ms, world.now_ms);
     PROMISE(change.benched_ms <= (p->states_ms ? world.policy.max_stated_ms : 3600000));
     record_stated_wait(c, p, spw_reason_fault(reason));
-    for (struct client *other = world.clients; other < world.clients + CLIENTS; other++)
-        other->overlapped |=
-            other->phase == ATTEMPTING && target_at(other, other->sent.link) == target;
     if (spw_reason_fault(reason) == SPW_FAULT_REQUEST) {
         PROMISE(change.benched_ms == 0);
         p->rejected_body = c->body;

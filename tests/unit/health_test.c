@@ -30,7 +30,7 @@ TEST(faults_of_the_target_bench_after_three_in_a_row) {
         gives('a', i == 2 ? SPW_REASON_OK : SPW_REASON_SERVER_ERROR);
         EXPECT(i == 2 ? "0 a=ok" : "0 a=server_error, 0 b=ok");
     }
-    assert_int_equal(bench_end_ms(), 30000);
+    assert_int_equal(bench_end_ms(), 2000);
 }
 
 TEST(a_stated_wait_is_the_bench_and_is_capped) {
@@ -91,7 +91,23 @@ TEST(a_reset_lifts_a_bench) {
     EXPECT("0 a=rate_limit, 0 b=ok");
 }
 
-RUN(CASE(only_a_failed_probe_doubles_a_bench_up_to_its_cap),
+TEST(a_benched_target_takes_one_early_try_each_throttle_and_the_rest_wait_for_it) {
+    spw_walk walks[3];
+    set_stage("a");
+    GIVES('a', BILLING);
+    request();
+    stage.now_ms = 5000;
+    launch(&walks[0]);
+    for (int i = 1; i < 3; i++) begin(&walks[i]);
+    assert_int_equal(spw_walk_next(&walks[1], 6999).kind, SPW_MOVE_WAIT);
+    assert_int_equal(spw_walk_next(&walks[1], 7000).kind, SPW_MOVE_SEND);
+    assert_int_equal(spw_walk_next(&walks[2], 7001).wait_ms, 50);
+    spw_walk_content(&walks[0]);
+    assert_int_equal(spw_walk_next(&walks[2], 7051).cause, SPW_FIRST_ATTEMPT);
+}
+
+RUN(CASE(a_benched_target_takes_one_early_try_each_throttle_and_the_rest_wait_for_it),
+    CASE(only_a_failed_probe_doubles_a_bench_up_to_its_cap),
     CASE(faults_of_the_target_bench_after_three_in_a_row),
     CASE(a_stated_wait_is_the_bench_and_is_capped), CASE(an_early_try_does_not_extend_a_bench),
     CASE(one_probe_at_a_time_until_its_first_content),

@@ -167,7 +167,71 @@ TEST(full_tables_do_not_switch_the_protection_off) {
     assert_in_range(attempts, 1, 6);
 }
 
-RUN(CASE(the_storm_follows_its_trace), CASE(a_long_storm_stays_within_its_bounds),
+TEST(a_repeated_target_is_tried_once) {
+    set_stage("aab");
+    GIVES('a', OVERLOADED);
+    EXPECT("0 a=overloaded, 0 b=ok");
+}
+
+TEST(a_declined_attempt_leaves_the_first_one_free) {
+    spw_walk walk;
+    set_stage("ab");
+    launch(&walk);
+    spw_walk_decline(&walk);
+    assert_int_equal(spw_walk_next(&walk, 0).cause, SPW_FIRST_ATTEMPT);
+}
+
+TEST(a_rejection_is_the_clients_unless_waiting_can_mend_another_target) {
+    set_stage("ab");
+    GIVES('a', BILLING);
+    GIVES('b', BAD_REQUEST);
+    EXPECT("0 a=billing, 0 b=bad_request, 0 rejected");
+    set_stage("ab");
+    GIVES('a', RATE_LIMIT);
+    GIVES('b', BAD_REQUEST);
+    EXPECT("0 a=rate_limit, 0 b=bad_request, 2000 a=rate_limit, 2000 exhausted");
+}
+
+TEST(the_first_targets_rejection_is_the_clients_after_half_a_window) {
+    set_stage("ab");
+    GIVES('a', BAD_REQUEST);
+    GIVES('b', RATE_LIMIT);
+    stage.states_ms[1] = 600000;
+    EXPECT("0 a=bad_request, 0 b=rate_limit, 0 exhausted");
+    EXPECT_AT(29999, "31999 exhausted");
+    EXPECT_AT(30000, "32000 rejected");
+}
+
+TEST(a_replayed_rejection_outlasts_many_others) {
+    set_stage("ab");
+    GIVES('a', BAD_REQUEST);
+    request();
+    for (uint64_t other = 1; other < 100; other++) {
+        stage.body = other;
+        stage.now_ms++;
+        request();
+        stage.body = 0;
+        assert_null(strstr(request(), "a="));
+    }
+}
+
+TEST(a_tripped_callers_one_attempt_goes_to_each_target_in_turn) {
+    set_stage("abc");
+    stage.policy.guard.limit = 1;
+    stage.policy.bench[SPW_REASON_NETWORK].first_ms = 0;
+    for (char target = 'a'; target <= 'c'; target++) GIVES(target, NETWORK);
+    EXPECT("0 a=network, 0 b=network, 0 tripped");
+    EXPECT_AT(1, "1 c=network, 2001 tripped");
+    EXPECT("2001 a=network, 4001 tripped");
+    EXPECT("4001 b=network, 6001 tripped");
+}
+
+RUN(CASE(a_repeated_target_is_tried_once), CASE(a_declined_attempt_leaves_the_first_one_free),
+    CASE(a_rejection_is_the_clients_unless_waiting_can_mend_another_target),
+    CASE(the_first_targets_rejection_is_the_clients_after_half_a_window),
+    CASE(a_replayed_rejection_outlasts_many_others),
+    CASE(a_tripped_callers_one_attempt_goes_to_each_target_in_turn),
+    CASE(the_storm_follows_its_trace), CASE(a_long_storm_stays_within_its_bounds),
     CASE(skipped_and_repeated_targets_cost_no_activation),
     CASE(successful_failovers_never_trip_or_wait),
     CASE(a_tripped_caller_is_served_at_once_by_a_target_that_works),

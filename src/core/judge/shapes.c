@@ -81,6 +81,7 @@ static bool messages_event(const spw_envelope *e, spw_span type, spw_signal *sig
         spw_span kind, text;
         JSON_PICK(e->block, {"type", &kind}, {"text", &text});
         signal->content = spw_json_filled(text) || !span_in(json_inner(kind), "text|thinking");
+        signal->thinking = spw_json_is(kind, "thinking");
     } else if (span_is(type, "message_start")) {
         signal->usage = spw_json_get(e->message, "usage");
     } else if (span_is(type, "message_delta")) {
@@ -101,7 +102,9 @@ static bool responses_event(const spw_envelope *e, spw_span type, spw_signal *si
     if (span_ends_nocase(type, ".delta")) {
         signal->content = spw_json_filled(e->delta);
     } else if (span_is(type, "response.output_item.added")) {
-        signal->content = !span_in(json_inner(spw_json_get(e->item, "type")), "message|reasoning");
+        spw_span kind = spw_json_get(e->item, "type");
+        signal->thinking = spw_json_is(kind, "reasoning");
+        signal->content = !signal->thinking && !spw_json_is(kind, "message");
     } else if (span_is(type, "response.failed")) {
         signal->error = true;
     } else if (span_in(type, "response.completed|response.incomplete|response.done")) {

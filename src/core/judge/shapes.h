@@ -22,9 +22,10 @@ typedef struct {
     spw_shape shape;
     bool unreadable; /* not JSON */
     bool error;
-    bool hollow;  /* an answer's envelope with no answer in it */
-    bool content; /* text, reasoning or a tool call */
-    bool last;    /* nothing follows this event */
+    bool hollow;   /* an answer's envelope with no answer in it */
+    bool content;  /* text, reasoning or a tool call */
+    bool thinking; /* reasoning has opened, though it may show nothing */
+    bool last;     /* nothing follows this event */
     /* A bit for each choice that this event continues or finishes. */
     uint32_t continued, finished;
     spw_span usage;

@@ -18,6 +18,7 @@ spw_event_verdict spw_stream_take(spw_stream *stream, spw_sse_event event, bool 
     spw_event_verdict verdict = {SPW_EVENT_TAKEN, problem_of(stream, &signal, is_cut), signal};
     if (!signal.error && !verdict.problem) {
         stream->has_content |= signal.content || signal.finished;
+        stream->is_at_work |= stream->has_content || signal.thinking;
         stream->has_last = signal.last;
     } else if (spw_stream_is_whole(stream)) {
         verdict.kind = SPW_EVENT_NEEDLESS;

@@ -12,6 +12,7 @@ typedef struct {
     spw_shape shape;              /* the one that is expected; SPW_SHAPE_NONE takes any */
     uint32_t continued, finished; /* a bit for each choice */
     bool has_content;             /* or a finish */
+    bool is_at_work;              /* it has content, or is thinking */
     bool has_last;                /* its closing mark has come */
 } spw_stream;
 

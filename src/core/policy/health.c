@@ -1,6 +1,8 @@
 #include "core/millis.h"
 #include "core/policy/policy.h"
 
+#define NEWS_MS 1000 /* replies that cross state much the same wait */
+
 spw_health_state spw_health_at(const spw_health *health, int64_t now_ms) {
     if (!health->benched) return SPW_HEALTHY;
     if (now_ms < health->until_ms) return health->stated ? SPW_HELD_OFF : SPW_BENCHED;
@@ -21,7 +23,7 @@ int64_t spw_health_early_try_at(const spw_health *health, int64_t throttle_ms, i
 spw_ticket spw_health_admit(spw_health *health, int64_t now_ms) {
     spw_health_state state = spw_health_at(health, now_ms);
     spw_ticket ticket = {.generation = health->generation,
-                         .probe = state == SPW_PROBE_DUE,
+                         .probe = state != SPW_HEALTHY && !health->probing,
                          .early = state == SPW_BENCHED || state == SPW_PROBING};
     if (ticket.probe) health->probing = true;
     if (ticket.probe || ticket.early) health->early_try_ms = now_ms;
@@ -42,7 +44,9 @@ void spw_health_excuse(spw_health *health, spw_ticket ticket) {
 }
 
 bool spw_health_content(spw_health *health, spw_ticket *ticket) {
-    if (is_late(health, *ticket) || !health->benched) return false;
+    if (is_late(health, *ticket)) return false;
+    health->early_try_ms = SPW_LONG_AGO;
+    if (!health->benched) return false;
     /* `length_ms` stays, so that a probe which breaks off later still doubles the bench. */
     health->benched = health->stated = health->probing = false;
     health->strikes = 0;
@@ -62,19 +66,28 @@ static int64_t begin_bench(spw_health *health, spw_reason reason, int64_t length
     *health = (spw_health){.reason = reason,
                            .until_ms = ms_add(now_ms, length_ms),
                            .length_ms = length_ms,
-                           .early_try_ms = SPW_LONG_AGO,
+                           .early_try_ms = now_ms,
                            .generation = health->generation + 1,
                            .benched = true,
                            .stated = stated};
     return length_ms;
 }
 
+/* The provider's word counts however late it comes, and only a longer wait replaces it. */
+static int64_t hold_off(spw_health *health, spw_reason reason, int64_t length_ms, int64_t now_ms) {
+    int64_t left_ms = health->stated ? ms_until(health->until_ms, now_ms) : 0;
+    if (length_ms <= left_ms) return 0;
+    begin_bench(health, reason, length_ms, true, now_ms);
+    return left_ms && length_ms - left_ms < NEWS_MS ? 0 : length_ms;
+}
+
 int64_t spw_health_fail(spw_health *health, spw_ticket ticket, const spw_policy *policy,
                         spw_reason reason, int64_t stated_ms, int64_t now_ms) {
+    stated_ms = ms_min(stated_ms, policy->max_stated_ms);
+    if (stated_ms > 0) return hold_off(health, reason, stated_ms, now_ms);
     if (is_late(health, ticket)) return 0;
-    if (stated_ms > 0)
-        return begin_bench(health, reason, ms_min(stated_ms, policy->max_stated_ms), true, now_ms);
 
+    spw_health_doubt(health, now_ms);
     const spw_bench_rule *rule = &policy->bench[reason];
     if (ticket.early || rule->first_ms <= 0) {
         spw_health_release(health, ticket);

@@ -1,4 +1,4 @@
-/* What the walk needs from the guard, health and the table of callers. Not public. */
+/* What the engine needs from the guard, health and targets. Not public. */
 #ifndef SPILLWAY_CORE_POLICY_POLICY_H
 #define SPILLWAY_CORE_POLICY_POLICY_H
 
@@ -7,24 +7,24 @@
 #define SPW_GUARD_DEFAULTS                                                                         \
     { .throttle_ms = 2000, .window_ms = 60000, .limit = 5 }
 
-struct spw_memory {
-    spw_callers callers;
-};
-
-/* The engine works on turns alone. A bare walk is a turn that has nothing but `walk`. */
-struct spw_turn {
-    spw_walk *walk;
-};
-
-/* Fills `*turn->walk`. Nonzero as for spw_walk_begin. */
-int spw_turn_start(spw_turn *turn, const spw_route *route, const spw_request *request,
-                   int64_t now_ms);
+/* Whether waiting cannot mend it. */
+static inline bool spw_reason_is_lasting(spw_reason reason) {
+    return reason == SPW_REASON_AUTH || reason == SPW_REASON_BILLING ||
+           reason == SPW_REASON_MODEL_NOT_FOUND;
+}
 
 spw_verdict spw_guard_peek(const spw_guard *guard, int64_t now_ms);
 /* Takes activations in any order, because requests end in any order. */
 void spw_guard_record(spw_guard *guard, int64_t at_ms);
 
 bool spw_health_admits(const spw_health *health, int64_t now_ms);
+/* When it last failed or was put to the test; SPW_LONG_AGO if it has answered since. */
+static inline int64_t spw_health_doubted_ms(const spw_health *health) {
+    return health->early_try_ms;
+}
+static inline void spw_health_doubt(spw_health *health, int64_t now_ms) {
+    health->early_try_ms = now_ms;
+}
 /* The earliest time for a last resort. */
 int64_t spw_health_early_try_at(const spw_health *health, int64_t throttle_ms, int64_t now_ms);
 /* Every ticket is handed back once: to release, succeed or fail. */
@@ -39,18 +39,11 @@ void spw_health_excuse(spw_health *health, spw_ticket ticket);
 int64_t spw_health_fail(spw_health *health, spw_ticket ticket, const spw_policy *policy,
                         spw_reason reason, int64_t stated_ms, int64_t now_ms);
 
-/* The first key that takes requests and is not in the `excluded` bit set, or -1. */
-int spw_target_open_key(const spw_target *target, uint32_t excluded, int64_t now_ms);
+/* Whether a request is finding out if the target, or one of its keys, has recovered. */
+bool spw_target_is_probed(const spw_target *target);
 /* Both return a slot of `rejections`; find returns -1 if there is none. */
 int spw_rejection_find(spw_target *target, uint64_t fingerprint, int64_t now_ms);
 int spw_rejection_add(spw_target *target, uint64_t fingerprint, spw_reason reason,
                       int64_t window_ms, int64_t now_ms);
-
-/* Add the caller's remembered activations to the walk's guard. */
-void spw_callers_lend(spw_walk *walk, int64_t now_ms);
-/* Join the walk's activations to its caller's. */
-void spw_callers_charge(const spw_walk *walk, int64_t now_ms);
-/* Note a failed request. True if its client had another within the window. */
-bool spw_callers_note_failure(const spw_walk *walk, int64_t now_ms);
 
 #endif

@@ -8,20 +8,22 @@ int spw_target_init(spw_target *target, int key_count) {
     return 0;
 }
 
+static void reset_health(spw_health *health) {
+    *health = (spw_health){.early_try_ms = SPW_LONG_AGO, .generation = health->generation + 1};
+}
+
 void spw_target_reset(spw_target *target) {
-    target->health = (spw_health){.generation = target->health.generation + 1};
-    for (int i = 0; i < target->key_count; i++)
-        target->keys[i] = (spw_health){.generation = target->keys[i].generation + 1};
+    reset_health(&target->health);
+    for (int i = 0; i < target->key_count; i++) reset_health(&target->keys[i]);
     for (int i = 0; i < SPW_MAX_REJECTIONS; i++)
         target->rejections[i] = (spw_rejection){.until_ms = SPW_LONG_AGO};
     target->failed_ms = target->rejects_until_ms = SPW_LONG_AGO;
 }
 
-int spw_target_open_key(const spw_target *target, uint32_t excluded, int64_t now_ms) {
-    if (!spw_health_admits(&target->health, now_ms)) return -1;
+bool spw_target_is_probed(const spw_target *target) {
     for (int i = 0; i < target->key_count; i++)
-        if (!(excluded >> i & 1) && spw_health_admits(&target->keys[i], now_ms)) return i;
-    return -1;
+        if (target->keys[i].probing) return true;
+    return target->health.probing;
 }
 
 const spw_health *spw_target_obstacle(const spw_target *target, int64_t now_ms) {

@@ -88,7 +88,7 @@ static void put_targets(struct sheet *s, const struct routing *routing, int64_t 
                  "1 if the target takes requests, and 0 if it is passed over.");
     for (t = first; t < end; t++)
         put_count(begin_sample(s, "", "target", t->link->label, NULL, NULL),
-                  !spw_target_obstacle(&t->target->core, now_ms));
+                  !spw_target_obstacle(&target_shown(t->target)->core, now_ms));
     begin_family(s, "tokens_total", "counter",
                  "Tokens that providers reported. Input includes cached.");
     for (t = first; t < end; t++) {

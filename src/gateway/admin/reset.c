@@ -16,6 +16,20 @@ static bool read_name(const struct http_request *http, struct buffer *name) {
     return !http->query.len && !name->failed && (!body.len || spw_json_close(&members));
 }
 
+static bool is_named(const struct link *link, spw_span name) {
+    return !name.len || span_is_nocase(name, link->label) ||
+           span_is_nocase(name, link->provider->name);
+}
+
+static void lift_trips(struct gateway *gateway, const struct route *route, spw_span name) {
+    bool is_concerned = false;
+    for (int i = 0; i < route->config->link_count; i++)
+        is_concerned |= is_named(&route->config->links[i], name);
+    const spw_caller *caller;
+    for (int i = 0; is_concerned && (caller = spw_memory_caller(gateway->memory, i)); i++)
+        if (route_has_caller(route, caller)) spw_memory_forgive(gateway->memory, i);
+}
+
 static void reset(struct gateway *gateway, struct conn *conn, spw_span name) {
     const struct routing *routing = gateway->routing;
     struct buffer out = {0}, known = {0};
@@ -24,14 +38,14 @@ static void reset(struct gateway *gateway, struct conn *conn, spw_span name) {
     for (size_t i = 0; i < routing->target_count; i++) {
         const struct link *link = routing->targets[i].link;
         buffer_printf(&known, "%s%s", i ? ", " : "", link->label);
-        if (name.len && !span_is_nocase(name, link->label) &&
-            !span_is_nocase(name, link->provider->name))
-            continue;
-        spw_target_reset(&routing->targets[i].target->core);
+        if (!is_named(link, name)) continue;
+        target_reset(routing->targets[i].target, gateway->memory);
         json_put_text(&out, NULL, link->label);
         count++;
     }
     buffer_puts(&out, "]}\n");
+    for (size_t i = 0; i < routing->config->route_count; i++)
+        lift_trips(gateway, &routing->routes[i], name);
     if (count) {
         journal_add(gateway->journal, EVENT_NOTICE, (struct subject){0}, "reset %.*s",
                     SPAN_ARG(name.len ? name : SPAN("every target")));

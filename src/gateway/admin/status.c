@@ -50,13 +50,20 @@ static void put_target(struct buffer *out, const struct link *link, struct targe
                        int64_t now_ms) {
     json_put(out, NULL, "{");
     json_put_text(out, "target", link->label);
-    put_health(out, target, telling_health(&target->core, now_ms), &target->latest_failure, now_ms);
+    struct target *shown = target_shown(target), *embedder = target->asides[PURPOSE_EMBED];
+    put_health(out, shown, telling_health(&shown->core, now_ms), &shown->latest_failure, now_ms);
+    if (embedder && embedder != shown) {
+        json_put(out, "embeddings", "{");
+        put_health(out, embedder, telling_health(&embedder->core, now_ms),
+                   &embedder->latest_failure, now_ms);
+        buffer_putc(out, '}');
+    }
     put_counts(out, &target->counts);
     json_put(out, "keys", "[");
     for (int key = 0; key < link->provider->key_count; key++) {
         json_put(out, NULL, "{");
         json_put_integer(out, "position", key + 1);
-        put_health(out, target, &target->core.keys[key], NULL, now_ms);
+        put_health(out, shown, &shown->core.keys[key], NULL, now_ms);
         buffer_putc(out, '}');
     }
     buffer_puts(out, "]}");
@@ -91,11 +98,11 @@ static void put_route(struct buffer *out, const struct gateway *gateway,
     json_put_integer(out, "trips", (int64_t)record->trips);
     json_put(out, "targets", "[");
     for (int i = 0; i < route->config->link_count; i++)
-        put_target(out, &route->config->links[i], route->targets[i], gateway_now(gateway));
+        put_target(out, &route->config->links[i], route_target(route, i), gateway_now(gateway));
     buffer_puts(out, "],\"tripped\":[");
     const spw_caller *caller;
-    for (int i = 0; (caller = spw_memory_caller(record->memory, i)); i++)
-        put_if_tripped(out, gateway, caller);
+    for (int i = 0; (caller = spw_memory_caller(gateway->memory, i)); i++)
+        if (route_has_caller(route, caller)) put_if_tripped(out, gateway, caller);
     buffer_puts(out, "]}");
 }
 

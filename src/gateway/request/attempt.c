@@ -90,18 +90,22 @@ static struct ending timed_out(struct attempt *a, const char *what, int64_t ms, 
 }
 
 static struct ending judge_deadlines(struct attempt *a) {
-    const struct timeouts *limits =
-        &context_link(context_of(a), a->request.link)->provider->timeouts;
+    const struct timeouts *limits = &context_link(context_of(a), a->request.link)->timeouts;
     if (waker_is_starved(a->waker)) return our_fault(NO_ROOM);
     if (waker_has_passed(a->waker, a->started_ms, limits->total_ms)) {
         if (a->paused) return our_fault("the client read too slowly (timeouts.total)");
         return timed_out(a, "no complete answer within", limits->total_ms, "total");
     }
-    if (!context_of(a)->stream || a->paused) return NO_ENDING;
-    if (!attempt_has_content(a) &&
-        waker_has_passed(a->waker, a->started_ms, limits->first_token_ms))
+    if (a->paused) return NO_ENDING;
+    bool is_at_work = attempt_is_at_work(a);
+    if (a->silence_limit_ms && !is_at_work &&
+        waker_has_passed(a->waker, a->started_ms, a->silence_limit_ms))
+        return timed_out(a, "its client gave up on it before, and it showed nothing for",
+                         a->silence_limit_ms, "patience");
+    if (!context_of(a)->stream) return NO_ENDING;
+    if (!is_at_work && waker_has_passed(a->waker, a->started_ms, limits->first_token_ms))
         return timed_out(a, "no first token within", limits->first_token_ms, "first_token");
-    if (attempt_has_content(a) && waker_has_passed(a->waker, a->heard_ms, limits->idle_ms))
+    if (is_at_work && waker_has_passed(a->waker, a->heard_ms, limits->idle_ms))
         return timed_out(a, "the stream stalled for", limits->idle_ms, "idle");
     return NO_ENDING;
 }
@@ -190,6 +194,12 @@ const struct verdict *attempt_advance(struct attempt *a) {
     struct ending ending = judge(a);
     if (!ending.kind) return NULL;
     write_verdict(a, ending);
+    return &a->verdict;
+}
+
+const struct verdict *attempt_abandon(struct attempt *a) {
+    int64_t waited_ms = context_now(context_of(a)) - a->started_ms;
+    write_verdict(a, timed_out(a, "the client gave up after a silence of", waited_ms, "patience"));
     return &a->verdict;
 }
 

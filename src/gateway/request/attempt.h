@@ -20,6 +20,7 @@ struct attempt {
     struct call *call; /* NULL between attempts */
     struct waker *waker;
     int64_t started_ms, heard_ms;
+    int64_t silence_limit_ms; /* its owner may set this once it has begun */
     enum reply_form form;
     struct buffer in;
     bool paused, oversized;
@@ -29,22 +30,27 @@ struct attempt {
 };
 
 /* What is for the client goes into `out`. The waker runs whenever there is news. */
-void attempt_begin(struct attempt *attempt, const struct request_body *body, int link, int key,
+void attempt_begin(struct attempt *a, const struct request_body *body, int link, int key,
                    struct waker *waker, struct buffer *out);
 /* Takes in what has come. NULL while it goes on; after a verdict, only attempt_end may follow. */
-const struct verdict *attempt_advance(struct attempt *attempt);
+const struct verdict *attempt_advance(struct attempt *a);
+/* The verdict on one whose silence its client has given up on. */
+const struct verdict *attempt_abandon(struct attempt *a);
 /* After an attempt_advance that gave NULL: whether the client is getting `out`, and lags. */
-void attempt_pace(struct attempt *attempt, bool is_live, bool client_is_behind);
+void attempt_pace(struct attempt *a, bool is_live, bool client_is_behind);
 /* Stops borrowing from the request's body. */
-void attempt_forget_body(struct attempt *attempt);
+void attempt_forget_body(struct attempt *a);
 /* It may have ended already, or be all zeros. */
-void attempt_end(struct attempt *attempt);
+void attempt_end(struct attempt *a);
 
-static inline bool attempt_has_content(const struct attempt *attempt) {
-    return attempt->answer.stream.has_content;
+static inline bool attempt_has_content(const struct attempt *a) {
+    return a->answer.stream.has_content;
 }
-static inline bool attempt_is_whole(const struct attempt *attempt) {
-    return spw_stream_is_whole(&attempt->answer.stream);
+static inline bool attempt_is_at_work(const struct attempt *a) {
+    return a->answer.stream.is_at_work;
+}
+static inline bool attempt_is_whole(const struct attempt *a) {
+    return spw_stream_is_whole(&a->answer.stream);
 }
 
 #endif

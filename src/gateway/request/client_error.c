@@ -4,7 +4,7 @@
 #include "core/millis.h"
 #include "gateway/own_reply.h"
 
-#define MAX_RETRY_AFTER_S 60 /* one SDK takes more than this for no wait at all */
+#define OWN_RETRY_MS 2000
 
 static void write_error(struct client_error *error, int status, enum outcome outcome,
                         const struct api_error *content) {
@@ -94,8 +94,7 @@ static void exhaustion(struct client_error *error, spw_move move, const struct c
     if (!explained.targets.failed) content.targets = buffer_span(&explained.targets);
     write_error(error, status, tripped ? OUTCOME_TRIPPED : OUTCOME_FAILED, &content);
 
-    if (status >= 429)
-        error->retry_after_s = ms_max(1, ms_min(ms_ceil_seconds(move.wait_ms), MAX_RETRY_AFTER_S));
+    if (status >= 429) error->retry_at_ms = ms_add(context_now(error->context), move.wait_ms);
     if (status == 400) error->summary = buffer_take(&explained.message);
     if (status >= 429 && !tripped) error->summary = buffer_take(&explained.brief);
     buffer_free(&explained.targets);
@@ -179,7 +178,7 @@ void client_error_of_broken_stream(struct client_error *error, int link,
 void client_error_of_our_own(struct client_error *error, const char *message) {
     write_error(error, 503, OUTCOME_FAILED,
                 &(struct api_error){.code = "gateway_overloaded", .message = span_of(message)});
-    error->retry_after_s = 2;
+    error->retry_at_ms = context_now(error->context) + OWN_RETRY_MS;
     buffer_puts(&error->summary, message);
 }
 
@@ -192,12 +191,13 @@ bool client_error_send(struct client_error *error, struct client_reply *reply) {
         return client_reply_events(reply, true);
     }
     reply_begin(reply->conn, error->status, error->content_type);
-    if (error->retry_after_s) {
+    if (error->retry_at_ms) {
+        int64_t left_ms = ms_until(error->retry_at_ms, context_now(error->context));
         char seconds[24];
-        snprintf(seconds, sizeof seconds, "%lld", (long long)error->retry_after_s);
+        snprintf(seconds, sizeof seconds, "%d", ms_retry_after_seconds(left_ms));
         conn_header_text(reply->conn, "retry-after", seconds);
     }
-    conn_header_text(reply->conn, "x-should-retry", "false");
+    if (error->retry_is_useless) conn_header_text(reply->conn, "x-should-retry", "false");
     client_reply_own_headers(reply, error->link);
     conn_reply(reply->conn, &error->body);
     return true;

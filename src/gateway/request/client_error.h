@@ -13,7 +13,8 @@ struct client_error {
     int status;
     int link; /* whose rejection it is, or -1 */
     const char *content_type;
-    int64_t retry_after_s;
+    int64_t retry_at_ms; /* 0 if the status invites no retry */
+    bool retry_is_useless;
     struct buffer body;
     struct buffer summary; /* for the log; empty if it is not worth a line */
 };

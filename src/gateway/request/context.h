@@ -11,6 +11,7 @@ struct context {
     struct gateway *gateway;
     const struct config *config; /* the one that it began on */
     const struct route *route;
+    const struct chain *chain;       /* the route's, for this purpose */
     const struct http_request *http; /* until the reply ends */
     struct identity who;
     const struct dialect *dialect; /* the client's */
@@ -23,7 +24,7 @@ static inline const struct link *context_link(const struct context *context, int
     return &context->route->config->links[link];
 }
 static inline struct target *context_target(const struct context *context, int link) {
-    return context->route->targets[link];
+    return context->chain->targets[link];
 }
 static inline int64_t context_now(const struct context *context) {
     return gateway_now(context->gateway);

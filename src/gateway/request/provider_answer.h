@@ -19,16 +19,16 @@ struct provider_answer {
     struct usage usage;
 };
 
-void provider_answer_begin(struct provider_answer *answer, const struct upstream_request *request,
+void provider_answer_begin(struct provider_answer *a, const struct upstream_request *request,
                            const struct request_body *body, struct buffer *out);
 /* Takes whole events off the front of `*rest`. `at_end`: no more will come. `is_live`: the client
  * is getting them. Evidence lasts as long as the bytes and the answer. */
-struct ending provider_answer_take_events(struct provider_answer *answer, spw_span *rest,
-                                          bool at_end, bool is_live);
+struct ending provider_answer_take_events(struct provider_answer *a, spw_span *rest, bool at_end,
+                                          bool is_live);
 /* For a stream that the judge calls whole: writes what it still lacks. */
-struct ending provider_answer_finish(struct provider_answer *answer);
+struct ending provider_answer_finish(struct provider_answer *a);
 /* A good answer ends up in `out`, and leaves `bytes` empty. */
-struct ending provider_answer_take_whole(struct provider_answer *answer, struct buffer *bytes);
-void provider_answer_free(struct provider_answer *answer);
+struct ending provider_answer_take_whole(struct provider_answer *a, struct buffer *bytes);
+void provider_answer_free(struct provider_answer *a);
 
 #endif

@@ -11,6 +11,7 @@ enum flow { MORE, PARK, DONE };
 
 struct request {
     struct context context;
+    struct list in_gateway;
     struct routing *routing;
     enum flow (*step)(struct request *);
     struct waker waker;
@@ -100,26 +101,41 @@ static void commit(struct request *r) {
     request_body_release(&r->body);
 }
 
+/* A count of tokens is no part of a target's traffic, unless it fails. */
+static bool is_counted(const struct request *r) {
+    return r->context.purpose != PURPOSE_COUNT_TOKENS;
+}
+
+static int64_t *usual_ms(const struct request *r, int link) {
+    return &context_target(&r->context, link)->usual_ms[r->context.stream];
+}
+
 static void report_content(struct request *r) {
     if (r->has_content) return;
     r->has_content = true;
-    watch_content(&r->watch, &r->attempt, spw_turn_content(r->turn));
+    int64_t *usual = usual_ms(r, r->attempt.request.link),
+            took_ms = now_ms(r) - r->attempt.started_ms;
+    *usual = *usual ? (*usual * 3 + took_ms) / 4 : took_ms;
+    spw_change change = spw_turn_content(r->turn, now_ms(r));
+    if (is_counted(r)) watch_content(&r->watch, &r->attempt, change);
 }
 
 static void report_success(struct request *r) {
-    /* A count of tokens is free, so its success says nothing of an account's credit. */
-    if (r->context.purpose != PURPOSE_COUNT_TOKENS) {
-        report_content(r);
-        spw_change change = spw_turn_report(r->turn, SPW_REASON_OK, 0, now_ms(r));
-        watch_result(&r->watch, &r->attempt, SPW_REASON_OK, change);
-    }
+    report_content(r);
+    spw_change change = spw_turn_report(r->turn, SPW_REASON_OK, 0, now_ms(r));
+    if (is_counted(r)) watch_result(&r->watch, &r->attempt, SPW_REASON_OK, change);
     watch_outcome(&r->watch, OUTCOME_OK);
 }
 
-static void report_failure(struct request *r, const spw_judgement *judgement) {
-    spw_change change = spw_turn_report(r->turn, judgement->reason, judgement->wait_ms, now_ms(r));
+static void record_failure(struct request *r, const struct verdict *verdict, spw_change change) {
     causes_add_failure(&r->causes, &r->attempt, change, r->body.parsed.text);
-    watch_result(&r->watch, &r->attempt, judgement->reason, change);
+    watch_result(&r->watch, &r->attempt, verdict->judgement.reason, change);
+}
+
+static void report_failure(struct request *r, const struct verdict *verdict) {
+    const spw_judgement *judgement = &verdict->judgement;
+    record_failure(r, verdict,
+                   spw_turn_report(r->turn, judgement->reason, judgement->wait_ms, now_ms(r)));
 }
 
 static enum flow succeed(struct request *r) {
@@ -147,6 +163,9 @@ static enum flow step_attempt(struct request *r);
 
 static enum flow begin_attempt(struct request *r, int link, int key) {
     attempt_begin(&r->attempt, &r->body, link, key, &r->waker, &r->reply.out);
+    r->attempt.silence_limit_ms = spw_turn_get(r->turn, SPW_SILENCE_LIMIT_MS);
+    spw_turn_set(r->turn, SPW_PATIENCE_MS, context_link(&r->context, link)->timeouts.patience_ms);
+    spw_turn_set(r->turn, SPW_USUAL_MS, *usual_ms(r, link));
     r->has_content = false;
     r->step = step_attempt;
     return MORE;
@@ -167,7 +186,7 @@ static enum flow move_on(struct request *r, const struct verdict *verdict) {
         tell_fit(r, link);
         spw_turn_decline(r->turn);
     } else {
-        report_failure(r, &verdict->judgement);
+        report_failure(r, verdict);
     }
     if (r->reply.committed) {
         client_error_of_broken_stream(new_error(r), link, &verdict->judgement);
@@ -180,10 +199,9 @@ static enum flow move_on(struct request *r, const struct verdict *verdict) {
 
 static enum flow step_attempt(struct request *r) {
     const struct verdict *verdict = attempt_advance(&r->attempt);
-    if (attempt_has_content(&r->attempt)) {
-        report_content(r);
-        if (r->context.route->config->commit == COMMIT_FIRST) commit(r);
-    }
+    if (attempt_is_at_work(&r->attempt)) report_content(r);
+    if (attempt_has_content(&r->attempt) && r->context.route->config->commit == COMMIT_FIRST)
+        commit(r);
     if (!verdict) {
         if (r->reply.committed) client_reply_events(&r->reply, false);
         attempt_pace(&r->attempt, r->reply.committed, client_reply_is_behind(&r->reply));
@@ -194,6 +212,7 @@ static enum flow step_attempt(struct request *r) {
 }
 
 static enum flow step_choose(struct request *r) {
+    if (r->context.gateway->draining) spw_turn_set(r->turn, SPW_WAIT_OUT_MS, 0);
     spw_move move = spw_turn_next(r->turn, now_ms(r));
     watch_move(&r->watch, move);
     switch (move.kind) {
@@ -204,6 +223,7 @@ static enum flow step_choose(struct request *r) {
     }
     if (move.cause == SPW_NOTHING_FITS && r->body.lacked_room) return fail_by_our_fault(r, NO_ROOM);
     client_error_of_walk(new_error(r), move, &r->causes, request_body_malformed_field(&r->body));
+    r->error.retry_is_useless = spw_turn_get(r->turn, SPW_RETRY_IS_USELESS);
     return fail(r);
 }
 
@@ -223,15 +243,20 @@ static void request_end(struct request *r) {
     causes_free(&r->causes);
     request_body_free(&r->body);
     r->context.gateway->in_flight--;
+    list_remove(&r->in_gateway);
     uv_close((uv_handle_t *)&r->waker.timer, on_closed);
 }
 
 void request_hang_up(struct request *r) {
     /* Some clients leave as soon as they have read the finish. */
-    if (r->step == step_attempt && attempt_is_whole(&r->attempt))
-        report_success(r);
-    else if (r->step == step_attempt || r->step == step_choose)
-        watch_outcome(&r->watch, OUTCOME_CANCELLED);
+    bool is_served =
+        r->step == step_flush || (r->step == step_attempt && attempt_is_whole(&r->attempt));
+    spw_change change;
+    uv_update_time(r->context.gateway->loop);
+    if (is_served && r->step == step_attempt) report_success(r);
+    if (!is_served && spw_turn_hang_up(r->turn, &change, now_ms(r)))
+        record_failure(r, attempt_abandon(&r->attempt), change);
+    if (!is_served && r->step != step_refuse) watch_outcome(&r->watch, OUTCOME_CANCELLED);
     request_end(r);
 }
 
@@ -250,6 +275,15 @@ void request_run(struct request *r) {
     waker_set(&r->waker);
 }
 
+void requests_run_all(struct gateway *gateway) {
+    /* A request may end as it runs, but it ends no other. */
+    for (struct list *node = gateway->requests.next, *next; node != &gateway->requests;
+         node = next) {
+        next = node->next;
+        request_run(CONTAINER_OF(node, struct request, in_gateway));
+    }
+}
+
 static void on_wake(struct waker *waker) {
     request_run(CONTAINER_OF(waker, struct request, waker));
 }
@@ -260,14 +294,18 @@ static void start(struct request *r, struct conn *conn) {
     struct gateway *gateway = context->gateway;
     gateway->refs++;
     gateway->in_flight++;
+    list_init(&r->in_gateway);
+    list_append(&gateway->requests, &r->in_gateway);
     r->routing = gateway->routing;
     r->routing->refs++;
     conn_request(conn)->data = r;
 
     spw_request request = {context->who.client, context->who.session, tell_fingerprint, tell_fit,
                            r};
-    r->turn = spw_turn_begin(r->turn_storage, &context->route->core, &request,
-                             context->route->record->memory, now_ms(r));
+    r->turn = spw_turn_begin(r->turn_storage, &context->chain->core, &request, gateway->memory,
+                             now_ms(r));
+    spw_turn_set(r->turn, SPW_WAIT_OUT_MS, context->route->config->wait_out_ms);
+    spw_turn_set(r->turn, SPW_FAIL_OVER_ON, context->route->config->fail_over_on);
     waker_init(&r->waker, gateway->loop, &gateway->budget, context->config->policy.max_wait_ms,
                on_wake);
     causes_init(&r->causes, context, spw_turn_walk(r->turn));
@@ -285,21 +323,24 @@ void request_begin(struct gateway *gateway, struct conn *conn, const struct aske
         refuse(gateway, conn, 400, "invalid_request", "%s", problem);
         return;
     }
-    const struct route *route = route_of_request(gateway, conn, asked, &body);
+    struct route *route = route_of_request(gateway, conn, asked, &body);
     if (!route) return;
-    struct request *r = calloc(1, sizeof *r + spw_turn_size());
+    const struct chain *chain = routing_chain(gateway->routing, route, asked->purpose);
+    struct request *r = chain ? calloc(1, sizeof *r + spw_turn_size()) : NULL;
     if (!r) {
         refuse(gateway, conn, 503, "out_of_memory", NO_MEMORY);
         return;
     }
-    r->context = (struct context){.gateway = gateway,
-                                  .config = gateway->routing->config,
-                                  .route = route,
-                                  .http = http,
-                                  .who = access_identify(gateway, http),
-                                  .dialect = asked->dialect,
-                                  .purpose = asked->purpose,
-                                  .stream = body.stream};
+    r->context =
+        (struct context){.gateway = gateway,
+                         .config = gateway->routing->config,
+                         .route = route,
+                         .chain = chain,
+                         .http = http,
+                         .who = access_identify(gateway, http, route, asked->purpose, &body),
+                         .dialect = asked->dialect,
+                         .purpose = asked->purpose,
+                         .stream = body.stream};
     gateway_name_request(gateway, r->context.id);
     r->body = (struct request_body){
         .context = &r->context, .bytes = buffer_take(&http->body), .parsed = body};

@@ -20,6 +20,7 @@ struct request;
 void request_begin(struct gateway *gateway, struct conn *conn, const struct asked_endpoint *asked);
 /* Something has happened. Every step works out for itself what, so an extra call does no harm. */
 void request_run(struct request *r);
+void requests_run_all(struct gateway *gateway);
 void request_hang_up(struct request *r);
 
 #endif

@@ -159,7 +159,7 @@ struct call *upstream_request_send(const struct upstream_request *u, struct call
     spec.headers = buffer_span(&headers);
     spec.ca_file = link->provider->ca_file;
     spec.direct = link->provider->on_loopback;
-    spec.connect_ms = link->provider->timeouts.connect_ms;
+    spec.connect_ms = link->timeouts.connect_ms;
     spec.pieces = u->splice.pieces.items;
     spec.piece_count = vector_count(&u->splice.pieces);
     struct call *call = NULL;

@@ -17,14 +17,13 @@ struct upstream_request {
 
 /* For a link that fits. False if there is no memory. It borrows from `body` until it is released.
  */
-bool upstream_request_build(struct upstream_request *request, const struct request_body *body,
-                            int link, int key);
+bool upstream_request_build(struct upstream_request *u, const struct request_body *body, int link,
+                            int key);
 /* `spec` has the callbacks. NULL if there is no memory. */
-struct call *upstream_request_send(const struct upstream_request *request, struct call_spec spec);
+struct call *upstream_request_send(const struct upstream_request *u, struct call_spec spec);
 /* Whether this refusal is of a seal that the next request to its target will leave out. */
-bool upstream_request_learn_seal(const struct upstream_request *request,
-                                 const spw_judgement *refusal);
+bool upstream_request_learn_seal(const struct upstream_request *u, const spw_judgement *refusal);
 /* Keeps all but the body. */
-void upstream_request_release(struct upstream_request *request);
+void upstream_request_release(struct upstream_request *u);
 
 #endif

@@ -40,6 +40,10 @@ static struct line describe(const struct cause *cause) {
     return line;
 }
 
+static struct target_counts *counts_of(const struct watch *watch, int link) {
+    return &route_target(watch->context->route, link)->counts;
+}
+
 static void add_mark(const struct context *context, int link, const char *what, int64_t took_ms) {
     struct subject subject = subject_of(context, link);
     timeline_add(&context->gateway->timeline, subject.route, subject.target, what, took_ms,
@@ -61,17 +65,23 @@ static void watch_send(struct watch *watch, spw_move move) {
 }
 
 static void watch_wait(struct watch *watch, spw_move move) {
-    int64_t now_ms = context_now(watch->context);
     /* A step may run again while it waits. */
-    if (now_ms < watch->announced_until_ms) return;
-    watch->announced_until_ms = now_ms + move.wait_ms;
+    if (watch->latest_move.kind == SPW_MOVE_WAIT && watch->latest_move.cause == move.cause) return;
     watch->context->route->record->waits++;
+    spw_duration_text wait = spw_duration_format(move.wait_ms);
     char message[SPW_GUARD_MESSAGE_SIZE];
     if (spw_guard_message(&watch->causes->walk->guard, move.verdict, message, sizeof message))
         SAY(watch, WAIT, move.link, "%s", message);
+    else if (move.cause == SPW_PACED)
+        SAY(watch, WAIT, -1, "waiting %s, since this client keeps hanging up", wait.text);
+    else if (move.cause == SPW_AWAITING_PROBE)
+        SAY(watch, WAIT, move.link, "waiting for the probe of %s",
+            name_of(watch, move.link, -1).text);
+    else if (move.cause == SPW_WAITING_OUT)
+        SAY(watch, WAIT, -1,
+            "no target can serve; holding the request until one is due (wait_out)");
     else
-        SAY(watch, WAIT, move.link, "waiting %s before the last resort",
-            spw_duration_format(move.wait_ms).text);
+        SAY(watch, WAIT, move.link, "waiting %s before the last resort", wait.text);
 }
 
 /* A tripped caller is refused again and again, and that is one trip. */
@@ -96,6 +106,7 @@ void watch_move(struct watch *watch, spw_move move) {
     if (move.kind == SPW_MOVE_SEND) watch_send(watch, move);
     if (move.kind == SPW_MOVE_WAIT) watch_wait(watch, move);
     if (move.verdict.kind == SPW_TRIPPED) watch_trip(watch, move.verdict);
+    watch->latest_move = move;
 }
 
 static void watch_change(struct watch *watch, const struct attempt *attempt, spw_change change) {
@@ -107,16 +118,18 @@ static void watch_change(struct watch *watch, const struct attempt *attempt, spw
     struct target *target = context_target(watch->context, link);
     const spw_health *health = target_blamed_health(target, cause->reason, key);
     bool is_stated = spw_health_at(health, context_now(watch->context)) == SPW_HELD_OFF;
-    target->counts.benches++;
-    SAY(watch, BENCH, link, "%s benched for %s%s: %s",
+    counts_of(watch, link)->benches++;
+    bool is_aside = watch->context->purpose != PURPOSE_ANSWER;
+    const char *scope = watch->context->dialect->endpoints[watch->context->purpose].path;
+    SAY(watch, BENCH, link, "%s%s%s benched for %s%s: %s",
         name_of(watch, link, health == &target->core.health ? -1 : key).text,
-        spw_duration_format(change.benched_ms).text, is_stated ? ", as it asked" : "",
-        describe(cause).text);
+        is_aside ? " at " : "", is_aside ? scope : "", spw_duration_format(change.benched_ms).text,
+        is_stated ? ", as it asked" : "", describe(cause).text);
 }
 
 void watch_content(struct watch *watch, const struct attempt *attempt, spw_change change) {
     static const int64_t bounds_ms[LATENCY_BUCKETS] = LATENCY_BOUNDS_MS;
-    struct target_counts *counts = &context_target(watch->context, attempt->request.link)->counts;
+    struct target_counts *counts = counts_of(watch, attempt->request.link);
     int64_t ms = context_now(watch->context) - attempt->started_ms;
     for (size_t i = 0; i < LATENCY_BUCKETS; i++) counts->latency_buckets[i] += ms <= bounds_ms[i];
     counts->recent_latency_ms =
@@ -130,7 +143,7 @@ void watch_result(struct watch *watch, const struct attempt *attempt, spw_reason
                   spw_change change) {
     const struct context *context = watch->context;
     int link = attempt->request.link;
-    struct target_counts *counts = &context_target(context, link)->counts;
+    struct target_counts *counts = counts_of(watch, link);
     const struct usage *usage = &attempt->answer.usage;
     int64_t took_ms = context_now(context) - attempt->started_ms;
     counts->attempts[reason]++;
@@ -146,7 +159,7 @@ void watch_result(struct watch *watch, const struct attempt *attempt, spw_reason
 }
 
 void watch_unsealing(struct watch *watch, int link) {
-    context_target(watch->context, link)->counts.attempts[SPW_REASON_BAD_REQUEST]++;
+    counts_of(watch, link)->attempts[SPW_REASON_BAD_REQUEST]++;
     SAY(watch, FAILOVER, link, "%s refused another provider's reasoning; trying it again without",
         name_of(watch, link, -1).text);
 }

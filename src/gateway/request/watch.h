@@ -8,7 +8,7 @@
 struct watch {
     const struct context *context;
     const struct causes *causes;
-    int64_t announced_until_ms; /* the end of the wait that was last logged */
+    spw_move latest_move;
 };
 
 void watch_move(struct watch *watch, spw_move move);

@@ -32,10 +32,35 @@ struct route *routing_route(const struct routing *routing, spw_span name) {
     return route ? route : named_route(routing, SPAN("*"));
 }
 
-static struct route_record *record_new(void) {
-    struct route_record *record = calloc(1, sizeof *record + spw_memory_size());
-    if (record) record->memory = spw_memory_init(record->memory_storage);
-    return record;
+/* Takes `targets`, which lie in the config's arena. */
+static bool make_chain(struct routing *routing, struct route *route, enum purpose purpose,
+                       struct target **targets) {
+    const struct route_config *config = route->config;
+    spw_link *links =
+        arena_array(&routing->config->arena, (size_t)config->link_count, sizeof *links);
+    if (!links) return false;
+    for (int i = 0; i < config->link_count; i++)
+        links[i] = (spw_link){&targets[i]->core, config->links[i].context_window};
+    route->chains[purpose] =
+        (struct chain){{config->policy, links, config->link_count, NULL}, targets};
+    return true;
+}
+
+static struct target **new_targets(struct routing *routing, const struct route *route) {
+    return arena_array(&routing->config->arena, (size_t)route->config->link_count,
+                       sizeof(struct target *));
+}
+
+const struct chain *routing_chain(struct routing *routing, struct route *route,
+                                  enum purpose purpose) {
+    if (route->chains[purpose].targets) return &route->chains[purpose];
+    struct target **targets = new_targets(routing, route);
+    if (!targets) return NULL;
+    for (int i = 0; i < route->config->link_count; i++) {
+        targets[i] = target_for(route_target(route, i), &route->config->links[i], purpose);
+        if (!targets[i]) return NULL;
+    }
+    return make_chain(routing, route, purpose, targets) ? &route->chains[purpose] : NULL;
 }
 
 static bool add_route(struct routing *routing, size_t index, const struct routing *previous) {
@@ -44,16 +69,17 @@ static bool add_route(struct routing *routing, size_t index, const struct routin
     struct route *route = &routing->routes[index];
     route->config = config;
     route->serial = routing->serial;
-    route->record = old ? old->record : record_new();
+    route->record = old ? old->record : calloc(1, sizeof *route->record);
     if (!route->record) return false;
     route->record->refs++;
+    if (!old) route->record->number = routing->routes_numbered++;
+    struct target **targets = new_targets(routing, route);
+    if (!targets) return false;
     for (int i = 0; i < config->link_count; i++) {
-        route->targets[i] = add_target(routing, &config->links[i], previous);
-        if (!route->targets[i]) return false;
-        route->links[i] = (spw_link){&route->targets[i]->core, config->links[i].context_window};
+        targets[i] = add_target(routing, &config->links[i], previous);
+        if (!targets[i]) return false;
     }
-    route->core = (spw_route){&routing->config->policy, route->links, config->link_count, NULL};
-    return true;
+    return make_chain(routing, route, PURPOSE_ANSWER, targets);
 }
 
 struct routing *routing_new(struct config *config, const struct routing *previous) {
@@ -68,6 +94,7 @@ struct routing *routing_new(struct config *config, const struct routing *previou
     }
     *routing = (struct routing){.refs = 1,
                                 .serial = previous ? previous->serial + 1 : 0,
+                                .routes_numbered = previous ? previous->routes_numbered : 0,
                                 .config = config,
                                 .routes = routes,
                                 .targets = targets};

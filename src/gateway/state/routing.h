@@ -31,18 +31,34 @@ struct route_record {
         uint64_t client, session;
         int64_t until_ms;
     } logged_trip;
-    spw_memory *memory;
-    max_align_t memory_storage[];
+    uint32_t number; /* see route_client */
+};
+
+/* A route's targets for one purpose, as core sees them and as we do. */
+struct chain {
+    spw_route core;
+    struct target **targets;
 };
 
 struct route {
     const struct route_config *config;
-    uint64_t serial; /* its routing's */
-    spw_route core;
-    spw_link links[SPW_MAX_TARGETS];
-    struct target *targets[SPW_MAX_TARGETS];
+    uint64_t serial;               /* its routing's */
+    struct chain chains[PURPOSES]; /* all but the first are made when they are first used */
     struct route_record *record;
 };
+
+static inline struct target *route_target(const struct route *route, int link) {
+    return route->chains[PURPOSE_ANSWER].targets[link];
+}
+
+/* All routes share one memory, so the low bits of a client's number say which route it is on. */
+#define ROUTE_BITS UINT64_C(0xFFFFF)
+static inline uint64_t route_client(const struct route *route, uint64_t hash) {
+    return (hash & ~ROUTE_BITS) | (route->record->number & ROUTE_BITS);
+}
+static inline bool route_has_caller(const struct route *route, const spw_caller *caller) {
+    return route_client(route, caller->client) == caller->client;
+}
 
 struct named_target {
     const struct link *link; /* the first that names it */
@@ -52,6 +68,7 @@ struct named_target {
 struct routing {
     int refs;
     uint64_t serial; /* the reloads before it */
+    uint32_t routes_numbered;
     struct config *config;
     struct route *routes;
     struct named_target *targets; /* each once */
@@ -61,6 +78,9 @@ struct routing {
 /* Takes `config`. `previous` may be NULL. Returns NULL if there is no memory. */
 struct routing *routing_new(struct config *config, const struct routing *previous);
 void routing_release(struct routing *routing);
+/* NULL if there is no memory. */
+const struct chain *routing_chain(struct routing *routing, struct route *route,
+                                  enum purpose purpose);
 /* The route of this name in any letter case, else "*", else NULL. */
 struct route *routing_route(const struct routing *routing, spw_span name);
 

@@ -1,5 +1,7 @@
 #include "gateway/state/target.h"
 
+#include "core/millis.h"
+
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -26,8 +28,28 @@ struct target *target_new(const struct link *link) {
     return target;
 }
 
+struct target *target_for(struct target *target, const struct link *link, enum purpose purpose) {
+    if (purpose == PURPOSE_ANSWER) return target;
+    if (!target->asides[purpose]) target->asides[purpose] = target_new(link);
+    return target->asides[purpose];
+}
+
+struct target *target_shown(struct target *target) {
+    struct target *embedder = target->asides[PURPOSE_EMBED];
+    return embedder && target->core.tried_ms == SPW_LONG_AGO ? embedder : target;
+}
+
+void target_reset(struct target *target, spw_memory *memory) {
+    spw_target_reset(&target->core);
+    spw_memory_forget(memory, &target->core);
+    for (size_t i = 0; i < PURPOSES; i++)
+        if (target->asides[i]) target_reset(target->asides[i], memory);
+}
+
 void target_release(struct target *target) {
     if (--target->refs > 0) return;
+    for (size_t i = 0; i < PURPOSES; i++)
+        if (target->asides[i]) target_release(target->asides[i]);
     for (size_t i = 0; i < SPW_MAX_REJECTIONS; i++) {
         if (target->rejections[i]) buffer_free(&target->rejections[i]->body);
         free(target->rejections[i]);

@@ -36,7 +36,12 @@ struct target {
     spw_target core;
     int refs;
     uint64_t identity;
+    /* Counting tokens and embedding each have a target of their own, once they are used, so that
+     * they never touch the health that conversations rely on. Only this one has counts. */
+    struct target *asides[PURPOSES];
     struct target_counts counts;
+    int64_t
+        usual_ms[2]; /* a moving average of the time to a whole answer, and to a stream's start */
     struct cause latest_failure;
     struct rejection *rejections[SPW_MAX_REJECTIONS]; /* slot for slot with core's */
     int64_t lacks_count_until_ms;                     /* it was found not to count tokens */
@@ -48,6 +53,12 @@ struct target {
 uint64_t target_identity(const struct link *link);
 /* With no references yet. NULL if there is no memory. */
 struct target *target_new(const struct link *link);
+/* The one whose health serves this purpose. NULL if there is no memory. */
+struct target *target_for(struct target *target, const struct link *link, enum purpose purpose);
+/* The one to show: an aside, for a target that is used for nothing but embeddings. */
+struct target *target_shown(struct target *target);
+/* Lifts its benches, and forgets whom it let down. */
+void target_reset(struct target *target, spw_memory *memory);
 void target_release(struct target *target);
 
 /* The health that a failure with this key counts against. */
