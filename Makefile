@@ -10,7 +10,7 @@ C_FILES = $(shell find $(wildcard include src tests bench examples bindings) -na
 cmake = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF $(2) >/dev/null \
 	&& MAKEFLAGS=-s cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3))
 
-.PHONY: all library install deb help demo test test-builds test-agents test-deb test-arm bench fuzz lint format clean
+.PHONY: all library install deb help demo test test-builds test-agents test-servers test-deb test-arm bench fuzz lint format clean
 
 all: ## build/spillway, build/libspillway.a and the shared library
 	@scripts/deps check build
@@ -85,6 +85,13 @@ build/agents/node_modules/.bin/claude:
 test-agents: test-builds build/agents/node_modules/.bin/claude ## real coding agents through the gateway (minutes)
 	@scripts/deps install isolation
 	@scripts/loopback-only node --test --test-concurrency=1 tests/agents/*.test.js
+
+build/tools/servers/bin/ollama:
+	micromamba create -q -y -p "$(CURDIR)/build/tools/servers" -c conda-forge 'llama.cpp=*=cpu*' 'ollama=*=cpu*' gguf numpy
+
+test-servers: test-builds build/agents/node_modules/.bin/claude build/tools/servers/bin/ollama ## llama.cpp and Ollama (needs micromamba)
+	@scripts/deps install isolation
+	@scripts/loopback-only node --test tests/servers/servers.test.js
 
 tests/node_modules: tests/package-lock.json
 	cd tests && npm ci --no-audit --no-fund --ignore-scripts

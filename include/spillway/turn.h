@@ -30,7 +30,10 @@ typedef enum spw_option {
     /* These two describe the attempt in flight. A client that leaves after it has shown nothing for
      * the first, and for well over the second, has seen a timeout. */
     SPW_PATIENCE_MS,
-    SPW_USUAL_MS
+    SPW_USUAL_MS,
+    /* 1 before a report: the rejection came with a status that does not blame the request. It then
+     * stops nothing and is not remembered. */
+    SPW_IN_DOUBT
 } spw_option;
 
 typedef enum spw_fact {
@@ -58,6 +61,13 @@ SPW_API spw_change spw_turn_report(spw_turn *turn, spw_reason reason, int64_t st
 SPW_API void spw_turn_decline(spw_turn *turn);
 SPW_API int64_t spw_turn_fail(spw_turn *turn, int64_t now_ms);
 SPW_API void spw_turn_cancel(spw_turn *turn, int64_t now_ms);
+
+#define SPW_MAX_REPAIRS 3
+
+/* In place of a report: the attempt in flight was refused for `reason`, and a change might mend
+ * that. `repair` is a hash of the change. If true, send the changed request to the same target at
+ * once, and report on that. If false, report as usual. */
+SPW_API bool spw_turn_repair(spw_turn *turn, spw_reason reason, uint64_t repair, int64_t now_ms);
 
 /* The client has left, perhaps while its error was being held. Ends the turn. True if the attempt
  * in flight thereby counts as a timeout, whose effect is in `*change`. */

@@ -50,6 +50,10 @@ void buffer_printf(struct buffer *b, const char *format, ...) PRINTF_LIKE(2, 3);
 void buffer_vprintf(struct buffer *b, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 /* The contents with a NUL after them; "" if the buffer has failed. */
 const char *buffer_text(struct buffer *b);
+static inline void buffer_cut(struct buffer *b, size_t at, size_t count) {
+    b->len -= count;
+    memmove(b->data + at, b->data + at + count, b->len - at);
+}
 void buffer_drop_front(struct buffer *b, size_t count);
 /* Empties it, and keeps its memory only if that is small. */
 void buffer_clear(struct buffer *b);

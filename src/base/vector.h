@@ -23,6 +23,8 @@ _Static_assert(offsetof(struct buffer, data) == 0, "`items` is the buffer's `dat
         (v)->items[vector_count(v)] = (item);                                                      \
         (v)->bytes.len += sizeof *(v)->items;                                                      \
     } while (0)
+#define vector_remove(v, index)                                                                    \
+    buffer_cut(&(v)->bytes, (index) * sizeof *(v)->items, sizeof *(v)->items)
 /* NOLINTEND(bugprone-macro-parentheses,bugprone-sizeof-expression) */
 
 /* Past the last item. An empty vector has no items to add to. */

@@ -10,6 +10,8 @@ static const char *options_of(struct arena *arena, const struct link *link) {
     const struct tailoring *tailoring = &link->tailoring;
     if (link->context_window)
         buffer_printf(&text, ", %lld tokens", (long long)link->context_window);
+    if (tailoring->max_output_tokens)
+        buffer_printf(&text, ", at most %lld out", (long long)tailoring->max_output_tokens);
     for (size_t i = 0; i < tailoring->change_count; i++)
         buffer_printf(&text, ", %s %s", tailoring->changes[i].value.ptr ? "set" : "drop",
                       tailoring->changes[i].name);
@@ -18,11 +20,13 @@ static const char *options_of(struct arena *arena, const struct link *link) {
     return arena_adopt(arena, &text);
 }
 
-static const char *dialects_of(struct arena *arena, const struct provider *provider) {
+static const char *dialects_of(struct arena *arena, const struct link *link) {
+    const struct provider *provider = link->provider;
     struct buffer text = {0};
     buffer_puts(&text, provider->first_dialect->name);
     for (size_t i = 0; i < DIALECT_COUNT; i++)
-        if (provider->homes[i] && dialects[i] != provider->first_dialect)
+        if (provider->homes[i] && dialects[i] != provider->first_dialect &&
+            link->avoid[i] != AVOID_ALWAYS)
             buffer_printf(&text, "+%s", dialects[i]->name);
     return arena_adopt(arena, &text);
 }
@@ -39,7 +43,7 @@ static void print_route(const struct route_config *route) {
         int keys = link->provider->key_count;
         table_cell(&table, "", "%d. %s", i + 1, link->label);
         table_cell(&table, "", "%s", link->provider->base_url);
-        table_cell(&table, "", "%s", dialects_of(&arena, link->provider));
+        table_cell(&table, "", "%s", dialects_of(&arena, link));
         table_cell(&table, FAINT, "%d key%s%s", keys, keys == 1 ? "" : "s",
                    options_of(&arena, link));
         table_end_row(&table);
@@ -72,5 +76,5 @@ const struct command check_command = {
     "Validate a config and print its chains. The exit status is 1 after a mistake or a\n"
     "failed probe.\n\n"
     "  -c, --config FILE  a YAML or JSON config\n"
-    "      --probe        send each target one request for at most 16 tokens\n",
+    "      --probe        rehearse a small agent turn on each target, in each dialect\n",
     run};

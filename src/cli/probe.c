@@ -3,6 +3,7 @@
 #include "cli/probe.h"
 
 #include "base/json_write.h"
+#include "cli/rehearsal.h"
 #include "cli/remote.h"
 #include "core/json/json.h"
 #include "core/millis.h"
@@ -34,60 +35,115 @@ static bool isolate_targets(struct config *config) {
                                       .policy = &config->policy};
         }
     }
-    *client = (struct client){
-        .name = "probe", .key = arena_printf(&config->arena, "%llx%llx", secret[0], secret[1])};
+    *client =
+        (struct client){.name = "probe",
+                        .admin = true,
+                        .key = arena_printf(&config->arena, "%llx%llx", secret[0], secret[1])};
     config->routes = routes;
     config->route_count = count;
     config->clients = client;
     config->client_count = 1;
-    config->policy.max_wait_ms = 0;
-    config->policy.guard.throttle_ms = config->policy.guard.window_ms = PATIENCE_MS;
+    config->policy.max_wait_ms = config->timeouts.keep_alive_ms = 0;
+    /* No last resort can start in time, and no failure is remembered long enough to be paced. */
+    config->policy.guard.throttle_ms = PATIENCE_MS;
+    config->policy.guard.window_ms = 1;
     return !config->arena.failed &&
            uv_ip4_addr("127.0.0.1", 0, (struct sockaddr_in *)&config->address) == 0;
 }
 
-static void print_result(const struct exchange *exchange, const char *label, int width,
-                         int64_t took_ms) {
-    spw_span reply = buffer_span(&exchange->reply), reason = buffer_span(&exchange->trail);
-    while (span_find(reason, SPAN("="))) span_cut(&reason, '=');
-    if (!reason.len) reason = exchange->timed_out ? SPAN("timeout") : SPAN("network");
-    spw_span cause = spw_json_first(spw_json_get(spw_json_get(reply, "error"), "targets"));
-    spw_judgement judgement = {0};
-    if (exchange->status != 200)
-        spw_classify(&(spw_reply){exchange->status, .body = reply.ptr, .body_len = reply.len},
-                     &judgement);
-    printf("  %-*s  %s%-17.*s%s %8s", width, label, exchange->status == 200 ? GREEN : RED,
-           SPAN_ARG(reason), PLAIN, spw_duration_format(took_ms).text);
-    if (exchange->status != 200)
-        printf("  %s", cause.ptr          ? line_of(spw_json_get(cause, "message")).text
-                       : exchange->status ? judgement.message
-                                          : exchange->error);
-    putchar('\n');
-    fflush(stdout);
+/* The reason, or else our own word for a request that reached no provider. */
+static spw_span outcome_of(const struct exchange *exchange, const spw_judgement *judgement) {
+    spw_span last = buffer_span(&exchange->trail);
+    while (span_find(last, SPAN("="))) span_cut(&last, '=');
+    if (exchange->status == 200 && judgement->reason != SPW_REASON_OK) return SPAN("stream_broken");
+    if (last.len) return last;
+    return exchange->timed_out ? SPAN("timeout") : SPAN("network");
 }
 
-static bool probe(uv_loop_t *loop, const struct gateway *gateway, const struct route_config *route,
-                  int width) {
-    bool embeds = strstr(route->links->model, "embed") != NULL;
-    char url[64], body[160];
-    snprintf(url, sizeof url, "http://127.0.0.1:%d%s%s", gateway_port(gateway),
-             USUAL_DIALECT->client_prefix,
-             USUAL_DIALECT->endpoints[embeds ? PURPOSE_EMBED : PURPOSE_ANSWER].path);
-    snprintf(body, sizeof body, "{\"model\":\"%s\",%s}", route->name,
-             embeds
-                 ? "\"input\":\"Hi\""
-                 : "\"max_tokens\":16,\"messages\":[{\"role\":\"user\",\"content\":\"Say OK.\"}]");
+enum result { WORKS, REFUSED, DOWN };
+
+/* `repairs` is the list that status has for the target. */
+static enum result print_result(const struct exchange *exchange, spw_span repairs,
+                                int64_t took_ms) {
+    spw_span reply = buffer_span(&exchange->reply);
+    spw_judgement judgement;
+    spw_classify(&(spw_reply){exchange->status, .body = reply.ptr, .body_len = reply.len},
+                 &judgement);
+    spw_span outcome = outcome_of(exchange, &judgement);
+    spw_span cause = spw_json_first(spw_json_get(spw_json_get(reply, "error"), "targets"));
+    bool works = span_is(outcome, "ok");
+    if (works && repairs.ptr) outcome = SPAN("repaired");
+    printf("%s%-17.*s%s %8s", works ? GREEN : RED, SPAN_ARG(outcome), PLAIN,
+           spw_duration_format(took_ms).text);
+    spw_json_cursor each = spw_json_open(repairs);
+    for (spw_span repair; spw_json_element(&each, &repair);) printf("  %s", line_of(repair).text);
+    if (cause.ptr)
+        printf("  %s", line_of(spw_json_get(cause, "message")).text);
+    else if (!works)
+        printf("  %s", exchange->status ? judgement.message : exchange->error);
+    putchar('\n');
+    fflush(stdout);
+    if (works) return WORKS;
+    return exchange->status == 400 || exchange->status == 422 ? REFUSED : DOWN;
+}
+
+static struct exchange ask(uv_loop_t *loop, const struct gateway *gateway, const char *path,
+                           spw_span body) {
+    char url[160];
+    snprintf(url, sizeof url, "http://127.0.0.1:%d%s", gateway_port(gateway), path);
     struct exchange exchange = {.url = url,
                                 .key = gateway_config(gateway)->clients->key,
-                                .body = span_of(body),
+                                .body = body,
                                 .patience_ms = PATIENCE_MS};
-    uint64_t started_ns = uv_hrtime();
     remote_exchange(loop, &exchange);
-    print_result(&exchange, route->links->label, width,
-                 (int64_t)((uv_hrtime() - started_ns) / 1000000));
-    buffer_free(&exchange.reply);
-    buffer_free(&exchange.trail);
-    return exchange.status == 200;
+    exchange.url = NULL;
+    return exchange;
+}
+
+/* Only the target in rehearsal has any. */
+static spw_span repairs_in(spw_span status) {
+    spw_json_cursor routes = spw_json_open(spw_json_get(status, "routes"));
+    spw_span route, targets, repairs = NO_SPAN;
+    while (!repairs.ptr && JSON_PICK_NEXT(&routes, &route, {"targets", &targets}))
+        repairs = spw_json_get(spw_json_first(targets), "repairs");
+    return repairs;
+}
+
+static enum result rehearse(uv_loop_t *loop, const struct gateway *gateway, const char *model,
+                            const struct dialect *dialect, enum purpose purpose) {
+    /* So that each dialect shows its own repairs. */
+    struct exchange exchange = ask(loop, gateway, "/reset", SPAN("{}"));
+    exchange_free(&exchange);
+
+    struct buffer path = {0}, body = {0};
+    buffer_puts(&path, dialect->client_prefix);
+    endpoint_write_path(&path, &dialect->endpoints[purpose], model, true);
+    rehearsal_write(&body, dialect, purpose, model);
+    uint64_t started_ns = uv_hrtime();
+    exchange = ask(loop, gateway, buffer_text(&path), buffer_span(&body));
+    int64_t took_ms = (int64_t)((uv_hrtime() - started_ns) / 1000000);
+    struct exchange status = ask(loop, gateway, "/status", NO_SPAN);
+    enum result result = print_result(&exchange, repairs_in(buffer_span(&status.reply)), took_ms);
+    exchange_free(&status);
+    exchange_free(&exchange);
+    buffer_free(&path);
+    buffer_free(&body);
+    return result;
+}
+
+/* A target that is down would fail every dialect alike, so it gets one request. */
+static bool probe(uv_loop_t *loop, const struct gateway *gateway, const struct route_config *route,
+                  int width) {
+    bool embeds = strstr(route->links->model, "embed") != NULL, all_work = true;
+    enum result result = WORKS;
+    for (size_t i = 0; i < (embeds ? 1 : DIALECT_COUNT) && result != DOWN; i++) {
+        printf("  %-*s  %-10s  ", width, i ? "" : route->links->label,
+               embeds ? "embeddings" : dialects[i]->name);
+        result = rehearse(loop, gateway, route->name, dialects[i],
+                          embeds ? PURPOSE_EMBED : PURPOSE_ANSWER);
+        all_work &= result == WORKS;
+    }
+    return all_work;
 }
 
 bool probe_targets(struct config *config) {

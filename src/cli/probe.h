@@ -3,7 +3,7 @@
 
 #include "config/config.h"
 
-/* Sends each target a tiny request and prints how it fared. Takes `config`. True if all answered.
+/* Rehearses a turn on each target, and prints how it fared. Takes `config`. True if all answered.
  */
 bool probe_targets(struct config *config);
 

@@ -54,11 +54,17 @@ void remote_exchange(uv_loop_t *loop, struct exchange *exchange) {
     snprintf(exchange->error, sizeof exchange->error, "%s",
              exchange->timed_out ? "it did not answer in time" : call_error(call));
     buffer_add(&exchange->trail, spw_header_value(call_headers(call), SPAN("x-spillway-trail")));
+
     call_end(call);
     upstream_close(upstream);
     uv_close((uv_handle_t *)&timer, NULL);
     uv_run(loop, UV_RUN_NOWAIT);
     buffer_free(&headers);
+}
+
+void exchange_free(struct exchange *exchange) {
+    buffer_free(&exchange->reply);
+    buffer_free(&exchange->trail);
 }
 
 /* The base URL that an agent was given works too. */
@@ -97,8 +103,8 @@ bool remote_ask(const char *url, const char *path, spw_span body, struct buffer 
         cli_fail("%s", line_of(spw_json_get(error, "message")).text);
     else if (!ok)
         cli_fail("%s answered %d, but not as a Spillway gateway does", url, exchange.status);
-    *reply = exchange.reply;
-    buffer_free(&exchange.trail);
+    *reply = buffer_take(&exchange.reply);
+    exchange_free(&exchange);
     arena_free(&arena);
     return ok;
 }

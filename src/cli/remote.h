@@ -20,8 +20,9 @@ struct exchange {
     struct buffer reply, trail;
 };
 
-/* Runs `loop` until the reply has come. Free the two buffers afterwards. */
+/* Runs `loop` until the reply has come. */
 void remote_exchange(uv_loop_t *loop, struct exchange *exchange);
+void exchange_free(struct exchange *exchange);
 
 /* The JSON of a 200 from the gateway at `url`, which may be NULL. Else it prints why not, and
  * returns false. */

@@ -74,6 +74,16 @@ static void print_targets(spw_span list) {
     table_print(&table);
 }
 
+static void print_repairs(spw_span list) {
+    spw_json_cursor targets = spw_json_open(list);
+    for (spw_span target, name, repairs;
+         JSON_PICK_NEXT(&targets, &target, {"target", &name}, {"repairs", &repairs});) {
+        spw_json_cursor each = spw_json_open(repairs);
+        for (spw_span repair; spw_json_element(&each, &repair);)
+            printf("  For %s, a repair %s\n", line_of(name).text, line_of(repair).text);
+    }
+}
+
 static void print_route(spw_span route) {
     spw_span name, requests, targets, tripped, caller, client, session;
     JSON_PICK(route, {"name", &name}, {"requests", &requests}, {"targets", &targets},
@@ -82,6 +92,7 @@ static void print_route(spw_span route) {
            line_of(name).text, PLAIN, number(requests, "ok"), total(requests),
            number(route, "activations"), number(route, "trips"));
     print_targets(targets);
+    print_repairs(targets);
     spw_json_cursor callers = spw_json_open(tripped);
     while (JSON_PICK_NEXT(&callers, &caller, {"client", &client}, {"session", &session}))
         printf("  %sBreaker tripped%s for %s%s%s: no fallbacks for %s\n", RED, PLAIN,

@@ -22,6 +22,16 @@ struct header {
     const char *name, *value;
 };
 
+/* A user's own verdict on a provider's replies. */
+struct error_rule {
+    int status;           /* 0 for any */
+    const char *contains; /* NULL for any */
+    spw_reason reason;
+};
+
+/* When a target does worse in a dialect than through a translation into another. */
+enum avoidance { AVOID_NEVER, AVOID_WITH_TOOLS_AND_EFFORT, AVOID_WITH_TOOLS, AVOID_ALWAYS };
+
 struct provider {
     const char *name;
     const char *preset;                  /* "" for none */
@@ -35,7 +45,10 @@ struct provider {
     struct header *headers;
     size_t header_count;
     const char *ca_file;
-    bool on_loopback, has_own_quirks;
+    struct error_rule *error_rules;
+    size_t error_rule_count;
+    bool on_loopback, has_own_quirks, has_own_dialects;
+    bool repairs, caches_prompts;
     unsigned quirks;
     struct timeouts timeouts;
     const struct provider *next;
@@ -48,6 +61,8 @@ struct link {
     const char *label; /* provider/model */
     int64_t context_window;
     struct tailoring tailoring;
+    enum avoidance avoid[DIALECT_COUNT];
+    bool repairs;
     struct timeouts timeouts;
 };
 
@@ -104,11 +119,6 @@ struct config_source {
 /* NULL on failure, with one line for a person in `problem`. */
 struct config *config_load(const struct config_source *source, char problem[PROBLEM_SIZE]);
 void config_free(struct config *config);
-
-/* The dialect in which the provider gets what a client asks of it in `asked`: the client's own, if
- * it can. NULL if it has no such endpoint. */
-const struct dialect *provider_dialect(const struct provider *provider, const struct dialect *asked,
-                                       enum purpose purpose);
 
 /* A name or an address, with or without an IPv6 address's brackets. */
 bool host_is_loopback(spw_span host);

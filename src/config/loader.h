@@ -3,6 +3,7 @@
 #define SPILLWAY_CONFIG_LOADER_H
 
 #include "config/config.h"
+#include "config/presets.h"
 #include "config/values.h"
 
 void read_listen(struct document *d, const struct node *node, struct config *config);

@@ -163,15 +163,29 @@ static void read_endpoints(struct document *d, const struct node *at, const stru
     }
 }
 
-const struct dialect *provider_dialect(const struct provider *provider, const struct dialect *asked,
-                                       enum purpose purpose) {
-    if (provider->homes[dialect_index(asked)]) return asked;
-    if (purpose == PURPOSE_ANSWER) return provider->first_dialect;
-    for (size_t i = 0; i < DIALECT_COUNT; i++)
-        if (provider->homes[i] &&
-            dialects[i]->endpoints[purpose].shape == asked->endpoints[purpose].shape)
-            return dialects[i];
-    return NULL;
+static spw_reason read_failure_reason(struct document *d, const struct node *node) {
+    const char *names[SPW_REASON_COUNT - 1];
+    for (spw_reason reason = 1; reason < SPW_REASON_COUNT; reason++)
+        names[reason - 1] = spw_reason_name(reason);
+    return (spw_reason)(read_choice(d, node, NAMES_OF(names), 0) + 1);
+}
+
+static void read_error_rules(struct document *d, const struct node *list, struct provider *p) {
+    p->error_rules = arena_array(d->arena, node_item_count(list), sizeof *p->error_rules);
+    for (size_t i = 0; i < node_item_count(list) && document_ok(d); i++) {
+        const struct node *node = node_item(list, i);
+        if (!expect_fields(d, node, "status|contains|reason")) return;
+        struct error_rule rule = {(int)read_count(d, node_field(node, "status"), 599, 0),
+                                  read_text(d, node_field(node, "contains"), NULL),
+                                  read_failure_reason(d, node_field(node, "reason"))};
+        if (!node_field(node, "reason") || (!rule.status && !rule.contains))
+            document_fail(d, node,
+                          "a rule needs a reason, and a status or words to look for, as in "
+                          "{status: 403, contains: region, reason: model_not_found}");
+        if (rule.status && rule.status < 200)
+            document_fail(d, node_field(node, "status"), "write an HTTP status from 200 to 599");
+        p->error_rules[p->error_rule_count++] = rule;
+    }
 }
 
 static void read_query(struct document *d, const struct node *api_version, struct provider *p,
@@ -231,13 +245,18 @@ static const struct provider *add_provider(struct document *d, const struct node
     config->providers = p;
     expect_fields(
         d, node,
-        "preset|base_url|dialect|api_key|auth|api_version|headers|ca_file|timeouts|quirks");
+        "preset|base_url|dialect|api_key|auth|api_version|headers|ca_file|timeouts|quirks|"
+        "errors|repair|prompt_cache");
     read_endpoints(d, at, node, preset, p);
     read_query(d, node_field(node, "api_version"), p, config);
     read_headers(d, node_field(node, "headers"), p, config);
     read_provider_timeouts(d, node_field(node, "timeouts"), &p->timeouts);
     p->has_own_quirks = node_field(node, "quirks") != NULL;
     p->quirks = read_quirks(d, node_field(node, "quirks"), 0);
+    p->has_own_dialects = node_field(node, "dialect") != NULL;
+    p->repairs = read_flag(d, node_field(node, "repair"), true);
+    p->caches_prompts = read_flag(d, node_field(node, "prompt_cache"), true);
+    read_error_rules(d, node_field(node, "errors"), p);
     p->ca_file = read_ca_file(d, node_field(node, "ca_file"));
 
     p->auth = read_auth(d, node_field(node, "auth"), preset, p);

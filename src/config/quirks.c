@@ -9,7 +9,8 @@ static const struct {
     const char *provider, *models;
     unsigned quirks;
 } usual[] = {
-    {"anthropic", "claude-3|-4-0|-4-1|-4-2025|-4-5|-4-6", 0},
+    {"anthropic", "claude-3|-4-0|-4-1|-4-2025|-4-5", QUIRK_BUDGET_THINKING},
+    {"anthropic", "-4-6", 0},
     {"anthropic", NULL, QUIRK_ADAPTIVE_THINKING | QUIRK_NO_SAMPLING},
     {"azure", NULL, OPENAI},
     {"cerebras", NULL, NO_OPENAI_EXTRAS | QUIRK_PLAIN_MESSAGES},
@@ -19,6 +20,7 @@ static const struct {
     {"mistral", NULL,
      NO_OPENAI_EXTRAS | QUIRK_MAX_TOKENS | QUIRK_NINE_CHAR_CALL_IDS | QUIRK_PLAIN_MESSAGES},
     {"moonshot", NULL, NO_OPENAI_EXTRAS | QUIRK_MAX_TOKENS | QUIRK_REASONING_CONTENT},
+    {"ollama", NULL, QUIRK_MAX_TOKENS},
     {"openai", NULL, OPENAI},
     {"xai", NULL, NO_OPENAI_EXTRAS},
     {"zai", NULL, NO_OPENAI_EXTRAS},
@@ -40,5 +42,7 @@ unsigned read_quirks(struct document *d, const struct node *node, unsigned other
         quirks |= 1U << read_choice(d, node_item(node, i), quirk_names(), 0);
     if (quirks & QUIRK_MAX_TOKENS && quirks & QUIRK_MAX_COMPLETION_TOKENS)
         document_fail(d, node, "max_tokens and max_completion_tokens undo each other; keep one");
+    if (quirks & QUIRK_ADAPTIVE_THINKING && quirks & QUIRK_BUDGET_THINKING)
+        document_fail(d, node, "adaptive_thinking and budget_thinking undo each other; keep one");
     return node ? quirks : otherwise;
 }

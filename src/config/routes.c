@@ -11,7 +11,10 @@ static void add_change(struct document *d, const struct node *key, spw_span valu
     for (size_t i = 0; i < *count; i++)
         if (strcmp(changes[i].name, name) == 0)
             document_fail(d, key, "\"%s\" is already set or dropped; keep one of them", name);
-    changes[(*count)++] = (struct field_change){name, value};
+    struct buffer quoted = {0};
+    json_put_text(&quoted, NULL, name);
+    changes[(*count)++] =
+        (struct field_change){name, span_of(arena_adopt(d->arena, &quoted)), value};
 }
 
 static void read_changes(struct document *d, const struct node *node, struct tailoring *tailoring) {
@@ -35,7 +38,9 @@ static bool read_link(struct document *d, const struct node *node, struct link *
     const struct node *at = node;
     spw_span provider, model;
     if (node->kind == NODE_MAP) {
-        expect_fields(d, node, "provider|model|context_window|set|drop|quirks|timeouts");
+        expect_fields(d, node,
+                      "provider|model|context_window|set|drop|quirks|timeouts|"
+                      "max_output_tokens|repair|prompt_cache");
         at = node_field(node, "provider") ? node_field(node, "provider") : node;
         provider = span_of(read_text(d, node_field(node, "provider"), ""));
         model = span_of(read_text(d, node_field(node, "model"), ""));
@@ -66,6 +71,12 @@ static bool read_link(struct document *d, const struct node *node, struct link *
     link->tailoring.model = span_of(arena_adopt(d->arena, &quoted));
     link->tailoring.quirks =
         read_quirks(d, node_field(node, "quirks"), usual_quirks(link->provider, link->model));
+    link->tailoring.max_output_tokens =
+        read_count(d, node_field(node, "max_output_tokens"), MAX_TOKENS, 0);
+    if (read_flag(d, node_field(node, "prompt_cache"), link->provider->caches_prompts))
+        link->tailoring.caching_dialects = caching_dialects(link->provider, link->model);
+    link->repairs = read_flag(d, node_field(node, "repair"), link->provider->repairs);
+    usual_avoidance(link->provider, link->model, link->avoid);
     read_changes(d, node, &link->tailoring);
     link->timeouts = link->provider->timeouts;
     read_provider_timeouts(d, node_field(node, "timeouts"), &link->timeouts);

@@ -88,6 +88,12 @@ static inline const char *span_find(spw_span s, spw_span needle) {
     return NULL;
 }
 
+static inline bool span_has_nocase(spw_span s, spw_span needle) {
+    for (; s.len >= needle.len && s.len; s = span_after(s, 1))
+        if (span_equal_nocase(span_first(s, needle.len), needle)) return true;
+    return false;
+}
+
 /* Whether `s` is one of the words in a list such as "a|b|c", in any letter case. */
 static inline bool span_in(spw_span s, const char *list) {
     for (spw_span rest = span_of(list); rest.len;)

@@ -21,6 +21,7 @@ struct endpoint {
 
 struct body;
 struct fitting;
+struct outline;
 struct prompt;
 struct seal_survey;
 struct splice;
@@ -46,6 +47,18 @@ struct editing {
     /* NULL if reasoning carries no seal. */
     void (*survey_seals)(struct seal_survey *survey, const struct body *body);
     void (*edit_conversation)(struct splice *splice, spw_span list, const struct fitting *fitting);
+    /* Edits of the top level, before and after a config's changes and the repairs. May be NULL. */
+    void (*choose_forms)(struct outline *outline, const struct fitting *fitting);
+    void (*settle)(struct outline *outline, const struct fitting *fitting);
+    bool needs_limit;      /* a request must have an output limit */
+    bool has_system_field; /* so that a system message is late even as the first */
+};
+
+struct late_finish {
+    uint32_t choices; /* a bit for each */
+    bool has_calls;
+    spw_span id, model; /* JSON */
+    int64_t created_s;
 };
 
 struct dialect {
@@ -53,17 +66,20 @@ struct dialect {
     const char *client_prefix; /* what a client's paths start with */
     struct endpoint endpoints[PURPOSES];
     bool model_in_body, stream_in_body; /* else the path says */
-    const char *added_members;          /* JSON that every request must hold; may be NULL */
+    const char *added_members;          /* an object of what every request must hold; may be NULL */
 
     const char *key_header;     /* besides Authorization; may be NULL */
     const char *version_header; /* may be NULL; a request that has it is of this dialect */
     const char *usual_version;
+    const char *beta_header; /* the one of `own_headers` that lists beta flags */
     const char *own_headers; /* those that pass from a client to a provider, as "a|b" */
 
     const struct framing *framing;
     const char *keep_alive;    /* bytes that its clients skip in a stream */
     bool takes_comments;       /* its clients skip an SSE comment of any text */
     const char *closing_event; /* added to a whole answer that lacks it; may be NULL */
+    /* For a stream whose closing mark comes with no finish. NULL where that cannot be. */
+    void (*write_finish)(struct buffer *out, const struct late_finish *finish);
 
     struct error_style errors;
     struct editing editing;

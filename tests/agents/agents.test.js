@@ -26,6 +26,40 @@ for (const [name, { speaks }] of Object.entries(AGENTS))
   for (const [dialect, changes] of Object.entries(speaks))
     for (const target of NAMES.filter((other) => other !== dialect)) turn(name, dialect, target, changes);
 
+// Each refuses one thing that Claude Code sends. The rest of its request is read as the strict mock reads it.
+for (const [what, target, isRefused, words] of [
+  [
+    "a late system message",
+    "chat",
+    ({ messages }) => messages.slice(1).some(({ role }) => role === "system"),
+    "System message must be at the beginning.",
+  ],
+  ["an effort", "chat", (json) => json.reasoning_effort, "`reasoning_effort` is not supported with this model"],
+  [
+    "adaptive thinking",
+    "messages",
+    ({ thinking }) => thinking?.type === "adaptive",
+    "adaptive thinking is not supported on this model",
+  ],
+])
+  test(`Claude Code finishes a tool call on a fallback that refuses ${what}`, async (t) => {
+    const fallback = await strictProvider(t, target, model);
+    const takes = fallback.handler;
+    let refusals = 0;
+    fallback.handler = (response, request) => {
+      if (isRefused(request.json)) return fails(400, words)(response, refusals++);
+      if (target === "chat") return takes(response, request);
+      const { json } = request;
+      delete json.context_management;
+      json.messages = json.messages.filter(({ role }) => role !== "system");
+      takes(response, { ...request, json });
+    };
+    const gateway = await serve(t, chain([await provider(t, fails(402), { dialect: "messages" }), fallback]));
+    const { stdout, stderr } = await runAgent("Claude Code", gateway.url, [], TURN_MS);
+    assert.match(stdout, /It printed spill42/, stdout + stderr + gateway.stderr);
+    assert.ok(refusals > 0 && /repair/.test(gateway.stderr));
+  });
+
 // codex offers other kinds of tools to the models that it knows.
 for (const known of ["gpt-5.5", "gpt-6.3-astra"])
   for (const target of ["chat", "messages"])

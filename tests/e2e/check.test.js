@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { saying, strictProvider } from "../support/dialects/index.js";
+import { NAMES, saying, strictProvider } from "../support/dialects/index.js";
 import { chain, configFile, run } from "../support/gateway.js";
-import { fails, provider, replies } from "../support/provider.js";
+import { answers, chunk, fails, provider, replies, streams } from "../support/provider.js";
 
 test("check prints the resolved chains without their keys, or exits 1 on a mistake", async () => {
   const file = configFile(
@@ -10,7 +10,7 @@ test("check prints the resolved chains without their keys, or exits 1 on a mista
   );
   const good = await run(["check", "-c", file], { GROQ_API_KEY: "secret3" });
   assert.equal(good.status, 0);
-  assert.match(good.stdout, /1\. groq\/m +https:\/\/api\.groq\.com\/openai\/v1 +chat\+responses +1 key/);
+  assert.match(good.stdout, /1\. groq\/m +https:\/\/api\.groq\.com\/openai\/v1 +chat +1 key/);
   assert.match(good.stdout, /2\. spare\/m +https:\/\/api\.mistral\.ai\/v1 +chat +2 keys.*nine_char_call_ids/);
   assert.doesNotMatch(good.stdout, /secret/);
   const bad = await run(["check", "-c", file]);
@@ -18,26 +18,48 @@ test("check prints the resolved chains without their keys, or exits 1 on a mista
   assert.match(bad.stderr, /:2:17: .*GROQ_API_KEY/);
 });
 
-test("--probe sends each target one tiny request in its own dialect, and prints its reason and latency", async (t) => {
+test("--probe rehearses a turn in each dialect, and says what works, is repaired and is refused", async (t) => {
+  const oldLimit = (response, request) =>
+    ("max_tokens" in request.json ? fails(400, "Unsupported parameter: 'max_tokens'") : answers("OK"))(
+      response,
+      request,
+    );
   const mocks = [
     await strictProvider(t, "messages", () => saying({ text: "OK" })),
-    await strictProvider(t, "responses", () => saying({ text: "OK" })),
+    await provider(t, oldLimit),
     await provider(t, replies(200, { data: [{ embedding: [1] }] })),
     await provider(t, fails(500, "It broke")),
-    await provider(t, fails(400, "No such field")),
+    await provider(t, fails(400, "This model has no tools")),
+    await provider(t, streams(chunk({ content: "O" }))),
   ];
   const working = ["a/m", "b/m", "c/embedder"];
   const probe = (routes) => run(["check", "--probe", "-c", configFile(chain(mocks, { routes }))]);
-  const { status, stdout } = await probe({ one: working, two: ["a/m", "d/m", "e/m"] });
+  const { status, stdout } = await probe({ one: working, two: ["a/m", "d/m", "e/m", "f/m"] });
   assert.equal(status, 1);
-  assert.match(
-    stdout,
-    /a\/m +ok +[\d.]+ m?s\n +b\/m +ok .*\n +c\/embedder +ok .*\n +d\/m +server_error .* It broke\n +e\/m +bad_request .* No such field\n$/,
-  );
+  const inEach = (target, result) => NAMES.map((name, i) => `${i ? "" : `${target} `}${name} ${result}`);
   assert.deepEqual(
-    mocks.map((mock) => mock.count),
-    [1, 1, 1, 1, 1],
+    stdout
+      .split("Probes\n")[1]
+      .trim()
+      .split("\n")
+      .map((line) =>
+        line
+          .replace(/[\d.]+ m?s\b/, "")
+          .replace(/ +/g, " ")
+          .trim(),
+      )
+      .slice(0, -1),
+    [
+      ...inEach("a/m", "ok"),
+      ...inEach("b/m", "repaired applies the quirk max_completion_tokens"),
+      "c/embedder embeddings ok",
+      "d/m chat server_error It broke",
+      ...inEach("e/m", "bad_request This model has no tools"),
+    ],
   );
-  assert.equal(mocks[0].prompts[0].limit, 16);
+  assert.match(stdout, /f\/m +chat +stream_broken/);
+  for (const { system, tools, parts, limit } of mocks[0].prompts)
+    assert.ok(system && tools.length && parts.at(-1).result && limit === 16);
+  assert.ok(mocks[0].requests.every(({ json }) => json.stream));
   assert.equal((await probe({ one: working })).status, 0);
 });

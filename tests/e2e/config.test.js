@@ -60,7 +60,7 @@ test("a file as people save it loads as the clean one does", async (t) => {
 
 test("context_window sends an overflow on to a larger target only", async (t) => {
   const mocks = await Promise.all(
-    [fails(500, "prompt is too long"), answers("b"), answers("c")].map((h) => provider(t, h)),
+    [fails(400, "prompt is too long"), answers("b"), answers("c")].map((h) => provider(t, h)),
   );
   const sized = (provider, context_window) => ({ provider, model: "m", context_window });
   const routes = {
@@ -70,7 +70,7 @@ test("context_window sends an overflow on to a larger target only", async (t) =>
   const gateway = await serve(t, chain(mocks, { routes }));
   assert.equal((await gateway.chat()).trail, "a/m=context_overflow, b/m=skipped, c/m=ok");
   const reply = await gateway.chat({ model: "small" });
-  assert.deepEqual([reply.status, reply.json.error.message], [500, "prompt is too long"]);
+  assert.deepEqual([reply.status, reply.json.error.message], [400, "prompt is too long"]);
   assert.equal(mocks[1].count, 0);
 });
 

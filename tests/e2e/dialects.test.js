@@ -143,7 +143,9 @@ function generate(roll) {
     choice: tools.length ? roll.of([undefined, "auto", "none", "required", tools[0].name]) : undefined,
     limit: 16 + roll(9000),
     temperature: roll.of([undefined, 0, 0.25, 1]),
-    schema: roll(4) ? undefined : { type: "object", properties: object(1) },
+    schema: roll(4)
+      ? undefined
+      : { type: "object", properties: { a: { enum: [object(1)] } }, additionalProperties: false },
   };
   const usage = { input: 50 + roll(99), cached: roll(50), output: 1 + roll(99) };
   const answer = saying({

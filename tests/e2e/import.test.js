@@ -46,12 +46,12 @@ fallback_providers:
   - {provider: google, model: flash}
   - {provider: old, model: small}
   - {provider: custom, model: "qwen3:8b", base_url: "http://localhost:8000/v1", api_key: "\${LOCAL_KEY}"}
-fallback_model: {provider: groq, model: unused}
+fallback_model: {provider: groq, model: last}
 terminal: {backend: local}
 `;
 
 test("hermes's chain becomes the route *, and variables stay references", () => {
-  const env = keys("ANTHROPIC_API_KEY", "LAB_KEY", "TEAM", "GEMINI_API_KEY", "LOCAL_KEY");
+  const env = keys("ANTHROPIC_API_KEY", "LAB_KEY", "TEAM", "GEMINI_API_KEY", "LOCAL_KEY", "GROQ_API_KEY");
   const { stdout, stderr, chains } = imported("hermes", HERMES, env);
   assert.deepEqual(chains, [
     "Route *",
@@ -60,13 +60,11 @@ test("hermes's chain becomes the route *, and variables stay references", () => 
     "gemini/flash https://generativelanguage.googleapis.com/v1beta/openai chat",
     "old/small http://127.0.0.1:9/v1 responses",
     "custom/qwen3:8b http://localhost:8000/v1 chat",
+    "groq/last https://api.groq.com/openai/v1 chat",
   ]);
   for (const part of ["${LAB_KEY}", "${TEAM}", "${LOCAL_KEY}", "context_window: 200000", 'set: {top_k: 4, tag: "7"}'])
     assert.ok(stdout.includes(part), part);
-  assert.match(
-    stderr,
-    /theirs.yaml:13:5: key_cmd has no counterpart\n.*:18:5: openai-codex\/gpt-5 is left out.*\n.*fallback_model is left out/,
-  );
+  assert.match(stderr, /theirs.yaml:13:5: key_cmd has no counterpart\n.*:18:5: openai-codex\/gpt-5 is left out/);
   assert.match(stderr, /provider: custom\n +base_url: http:\/\/127.0.0.1:4141\/v1/);
   assert.equal(imported("hermes", `\ufeff${HERMES.replaceAll("\n", "\r\n")}`, env).stdout, stdout);
 });
@@ -81,6 +79,49 @@ test("hermes's older forms are read", () => {
     chains.map((line) => line.split(" ")[0]),
     ["Route", "openrouter/vendor/big", "ollama/small"],
   );
+});
+
+test("hermes's other providers get their own hosts, and sub-agents their own route", () => {
+  const theirs = {
+    model: { provider: "kimi-coding", default: "k", base_url: "https://openrouter.ai/api/v1" },
+    fallback_providers: ["minimax", "deepinfra", "alibaba"].map((provider) => ({ provider, model: "m" })),
+    delegation: { fallback_providers: [{ provider: "ai-gateway", model: "org/m" }] },
+  };
+  const env = keys(...["KIMI", "MINIMAX", "DEEPINFRA", "DASHSCOPE", "AI_GATEWAY"].map((name) => `${name}_API_KEY`));
+  assert.deepEqual(imported("hermes", theirs, env).chains, [
+    "Route *",
+    "kimi-coding/k https://api.kimi.com/coding/v1 messages",
+    "minimax/m https://api.minimax.io/anthropic/v1 messages",
+    "deepinfra/m https://api.deepinfra.com/v1/openai chat",
+    "alibaba/m https://dashscope-intl.aliyuncs.com/compatible-mode/v1 chat",
+    "Route delegation",
+    "kimi-coding/k https://api.kimi.com/coding/v1 messages",
+    "ai-gateway/org/m https://ai-gateway.vercel.sh/v1 chat",
+  ]);
+});
+
+test("LiteLLM's parameters are set only where every dialect has them, and its prefixes and order are read", () => {
+  const shared = { reasoning_effort: "low", stop: ["END"], max_tokens: 900, temperature: 0.5 };
+  const model_list = [
+    { model: "openai/responses/gpt-5", order: 3, ...shared },
+    { model: "anthropic/claude", order: 2, ...shared },
+    { model: "azure/gpt5_series/east", api_base: "https://east.example.com", order: 4 },
+    { model: "mistral/large", order: 1, ...shared },
+  ].map((litellm_params) => ({ model_name: "main", litellm_params }));
+  const env = keys(...["OPENAI", "ANTHROPIC", "AZURE", "MISTRAL"].map((name) => `${name}_API_KEY`));
+  const { stdout, stderr, chains } = imported("litellm", { model_list }, env);
+  assert.deepEqual(chains.slice(1), [
+    "mistral/large https://api.mistral.ai/v1 chat",
+    "anthropic/claude https://api.anthropic.com/v1 messages",
+    "openai/gpt-5 https://api.openai.com/v1 responses",
+    "azure/east https://east.example.com/openai/v1 chat+responses",
+  ]);
+  assert.match(
+    stdout,
+    /large, max_output_tokens: 900, set: {reasoning_effort: "low", stop: \["END"\], temperature: 0.5}/,
+  );
+  assert.equal(stdout.match(/max_output_tokens: 900, set: {temperature: 0.5}/g).length, 2);
+  assert.match(stderr, /reasoning_effort is left out/);
 });
 
 const LITELLM = `model_list:
@@ -115,7 +156,7 @@ test("LiteLLM's model names become routes, with their fallbacks", () => {
   const env = { ...keys("EAST_KEY", "WEST_KEY", "ANTHROPIC_API_KEY", "MASTER"), EAST: "https://east.example.com/" };
   const { stdout, stderr, chains } = imported("litellm", LITELLM, env);
   const claude = "anthropic/claude-sonnet-4-5 https://api.anthropic.com/v1 messages";
-  const local = "ollama/qwen3:8b http://localhost:11434/v1 chat+messages+responses";
+  const local = "ollama/qwen3:8b http://localhost:11434/v1 chat";
   const azure = [
     "azure/east https://east.example.com/openai/deployments/east chat",
     "azure-2/west https://west.example.com/openai/v1 chat+responses",

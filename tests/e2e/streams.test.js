@@ -36,7 +36,7 @@ async function setUp(t, handler, rest) {
 
 const BREAKS = [
   ["", "end", "bad_response"],
-  [DONE, "end", "bad_response"],
+
   ['data: {"choices":[{"del', "end", "bad_response"],
   ["", "cut", "network"],
   [": still here\n\n", "hang", "timeout"],

@@ -25,7 +25,7 @@ static void convert(spw_span input, const struct dialect *from, const struct dia
     if (spw_json_valid(input)) completion_read_whole(&c, input);
     for (spw_span rest = input; rest.len;)
         completion_read_event(&c, NO_SPAN, span_cut(&rest, '\n'));
-    completion_end(&c, &(struct usage){0});
+    completion_end(&c, &(struct usage){.output = 1});
     REQUIRE(completion_held(&c) != SIZE_MAX);
     if (!c.problem && streamed) check_stream(buffer_span(&out));
     if (!c.problem && !streamed) {

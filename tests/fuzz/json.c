@@ -19,13 +19,15 @@ static void descend(spw_span value) {
 }
 
 static void check_splice(const struct body *body) {
-    const struct field_change changes[] = {{"a", SPAN("1")}, {"b", NO_SPAN}};
+    const struct field_change changes[] = {{"a", SPAN("\"a\""), SPAN("1")},
+                                           {"b", SPAN("\"b\""), NO_SPAN}};
     struct splice splice;
     struct buffer sent = {0};
     splice_begin(&splice, body->text, NULL);
-    REQUIRE(tailor(&splice, body,
-                   &(struct fitting){.tailoring = {SPAN("\"m\""), changes, COUNT_OF(changes), 0},
-                                     .dialect = USUAL_DIALECT}));
+    REQUIRE(tailor(
+        &splice, body,
+        &(struct fitting){.tailoring = {SPAN("\"m\""), changes, COUNT_OF(changes), .quirks = 0},
+                          .dialect = USUAL_DIALECT}));
     for (size_t i = 0; i < vector_count(&splice.pieces); i++)
         buffer_add(&sent, splice.pieces.items[i]);
     spw_span model, a, b;

@@ -19,10 +19,14 @@ static bool is_odd(void *context, spw_span block) {
 static void check_tailored(const struct body *body, const struct dialect *dialect, unsigned quirks,
                            bool shallow) {
     struct dropped dropped = {0};
-    struct fitting fitting = {{.model = SPAN("\"m\""), .quirks = quirks},
+    struct fitting fitting = {{.model = SPAN("\"m\""),
+                               .quirks = quirks,
+                               .max_output_tokens = quirks % 3000,
+                               .caching_dialects = quirks},
                               dialect,
-                              seals_survey(body, dialect, is_odd, NULL),
-                              &dropped};
+                              .dropped = &dropped};
+    fitting_prepare(&fitting, body);
+    fitting.unsealing = seals_survey(body, dialect, is_odd, NULL);
     struct splice splice;
     struct buffer sent = {0};
     splice_begin(&splice, body->text, NULL);

@@ -52,7 +52,19 @@ const requests = [
   },
 ];
 
+const refusals = [
+  "Unknown parameter: 'store'. Use 'max_completion_tokens' for max_tokens.",
+  "max_tokens: 2000 > 1,024, which is the maximum; context is 4096 tokens, and the input has 3000",
+  "messages.0.content.0: Invalid `signature` in `thinking` block; thinking.type.enabled is not supported, use adaptive",
+  "tools of type 'namespace' are not supported in /chat/completions; beta a-1; role developer",
+];
+
 export default {
+  refusal: requests.flatMap((request) =>
+    refusals.map(
+      (message) => `${JSON.stringify({ error: { message } })}\0${JSON.stringify({ model: "x", ...request })}`,
+    ),
+  ),
   request: requests.map((request) => JSON.stringify({ model: "x", ...request })),
   answer: Object.values(dialects).flatMap((dialect) => [
     JSON.stringify(dialect.whole(answer, {}, {})),

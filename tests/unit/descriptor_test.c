@@ -28,7 +28,7 @@ TEST(a_path_may_name_the_model_and_ask_for_a_stream) {
 
 TEST(a_body_loses_what_the_path_carries_and_gains_what_its_dialect_adds) {
     struct dialect dialect = by_path("/model/{model}/invoke", "/model/{model}/invoke-stream");
-    dialect.added_members = "\"version\":1";
+    dialect.added_members = "{\"version\":1}";
     struct body body;
     char problem[BODY_PROBLEM_SIZE];
     assert_true(body_read(quoted("{`model`:`x`,`messages`:[],`stream`:true}"),

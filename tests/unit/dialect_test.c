@@ -11,7 +11,7 @@ static void expect_sent(const struct body *body, struct fitting fitting, const c
     struct buffer sent = {0};
     fitting.tailoring.model = SPAN("\"m\"");
     fitting.dropped = &dropped;
-    fitting.unsealing = seals_survey(body, fitting.dialect, NULL, NULL);
+    fitting_prepare(&fitting, body);
     splice_begin(&splice, body->text, NULL);
     assert_true(tailor(&splice, body, &fitting));
     for (size_t i = 0; i < vector_count(&splice.pieces); i++)

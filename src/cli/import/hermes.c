@@ -7,15 +7,29 @@
 
 /* hermes's names for providers, where they or their variables are not ours. */
 static const struct alias {
-    const char *names, *preset, *api_key, *base_url;
+    const char *names, *preset, *api_key, *base_url, *mode;
 } aliases[] = {
     {"google|google-gemini|google-ai-studio", .preset = "gemini"},
     {"grok", .preset = "xai"},
     {"openai-api", .preset = "openai"},
     {"llama.cpp|llama-cpp", .preset = "llamacpp"},
-    {"kimi-coding", "moonshot", .api_key = "${KIMI_API_KEY}"},
-    {"kimi-coding-cn", "moonshot", "${KIMI_CN_API_KEY}", "https://api.moonshot.cn/v1"},
-    {"ollama-cloud", "ollama", "${OLLAMA_API_KEY}", "https://ollama.com/v1"},
+    {"kimi-coding", NULL, "${KIMI_API_KEY}", "https://api.kimi.com/coding/v1",
+     "anthropic_messages"},
+    {"minimax", NULL, "${MINIMAX_API_KEY}", "https://api.minimax.io/anthropic/v1",
+     "anthropic_messages"},
+    {"minimax-cn", NULL, "${MINIMAX_CN_API_KEY}", "https://api.minimaxi.com/anthropic/v1",
+     "anthropic_messages"},
+    {"deepinfra", NULL, "${DEEPINFRA_API_KEY}", .base_url = "https://api.deepinfra.com/v1/openai"},
+    {"alibaba", NULL, "${DASHSCOPE_API_KEY}",
+     .base_url = "https://dashscope-intl.aliyuncs.com/compatible-mode/v1"},
+    {"alibaba-coding-plan", NULL, "${ALIBABA_CODING_PLAN_API_KEY}",
+     .base_url = "https://coding-intl.dashscope.aliyuncs.com/v1"},
+    {"ai-gateway", NULL, "${AI_GATEWAY_API_KEY}", .base_url = "https://ai-gateway.vercel.sh/v1"},
+    {"kilocode", NULL, "${KILOCODE_API_KEY}", .base_url = "https://api.kilo.ai/api/gateway"},
+    {"opencode-zen", NULL, "${OPENCODE_ZEN_API_KEY}", .base_url = "https://opencode.ai/zen/v1"},
+    {"xiaomi", NULL, "${XIAOMI_API_KEY}", .base_url = "https://api.xiaomimimo.com/v1"},
+    {"kimi-coding-cn", "moonshot", "${KIMI_CN_API_KEY}", .base_url = "https://api.moonshot.cn/v1"},
+    {"ollama-cloud", "ollama", "${OLLAMA_API_KEY}", .base_url = "https://ollama.com/v1"},
 };
 
 static const char *unchanged(struct import *import, const char *text) {
@@ -52,7 +66,7 @@ static void read_endpoint(struct import *import, const struct node *entry,
                *mode = import_text(import, entry, "transport|api_mode");
     const char *url = import_text(import, entry, "api|base_url|url");
     /* hermes's own example leaves OpenRouter's URL beside any provider. */
-    if (url && !(p->preset && preset_at(url))) p->base_url = url;
+    if (url && !((p->preset || p->base_url) && preset_at(url))) p->base_url = url;
     if (variable) p->api_key = arena_printf(import->document.arena, "${%s}", variable);
     p->api_key = or_else(import_key(import, entry, "api_key"), p->api_key);
     if (dialect_of_alias(span_of(mode))) p->dialect = dialect_of_alias(span_of(mode));
@@ -68,6 +82,7 @@ static void choose_preset(struct imported_provider *p, const char *name) {
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
         if (span_in(span_of(name), aliases[i].names))
             *p = (struct imported_provider){.preset = preset_find(span_of(aliases[i].preset)),
+                                            .dialect = dialect_of_alias(span_of(aliases[i].mode)),
                                             .base_url = aliases[i].base_url,
                                             .api_key = aliases[i].api_key};
 }
@@ -82,7 +97,8 @@ static const char *anthropic_model(struct import *import, const char *model) {
     return arena_adopt(import->document.arena, &name);
 }
 
-static void add_target(struct import *import, const struct node *entry) {
+/* Begins `*route` with its first target, and then sets that to NULL. */
+static void add_target(struct import *import, const struct node *entry, const char **route) {
     struct document *d = &import->document;
     struct imported_target target = {.model = entry->kind == NODE_SCALAR
                                                   ? entry->text
@@ -97,7 +113,7 @@ static void add_target(struct import *import, const struct node *entry) {
     read_endpoint(import, named, &target);
     read_endpoint(import, entry, &target);
     import_note_others(import, named, ENDPOINT_KEYS "name|default_model|model|models|enabled");
-    import_note_others(import, entry, ENDPOINT_KEYS "provider|default|model");
+    import_note_others(import, entry, ENDPOINT_KEYS "provider|default|model|fallback_providers");
 
     target.model = or_else(target.model, import_text(import, named, "default_model|model"));
     if (target.model && !target.context_window)
@@ -115,6 +131,10 @@ static void add_target(struct import *import, const struct node *entry) {
     if (p->preset == preset_find(SPAN("nous")) && !p->api_key)
         document_warn(d, entry, "hermes signs in to nous with OAuth; Spillway needs NOUS_API_KEY");
 
+    if (span_is(span_of(name), "kimi-coding"))
+        document_warn(d, entry,
+                      "kimi-coding is taken to be Kimi Code; with a key that does not start with "
+                      "sk-kimi-, use the preset moonshot");
     if (!target.model) {
         document_warn(d, entry, "this entry names no model, and is left out");
     } else if (span_in(span_of(import_text(import, named, "enabled")), "false|no|off")) {
@@ -126,21 +146,38 @@ static void add_target(struct import *import, const struct node *entry) {
             name, target.model);
     } else {
         if (is_anthropic) target.model = anthropic_model(import, target.model);
-        if (!import->routes.len) import_begin_route(import, "*");
+        if (*route) import_begin_route(import, *route);
+        *route = NULL;
         import_add_to_route(import, import_target(import, &target));
     }
     buffer_free(&target.set);
 }
 
+static void add_targets(struct import *import, const struct node *list, const char **route) {
+    for (size_t i = 0; i < node_item_count(list); i++)
+        add_target(import, node_item(list, i), route);
+}
+
+/* Sub-agents may have a chain of their own. */
+static void read_delegation(struct import *import, const struct node *primary) {
+    const struct node *delegation = node_field(import->document.root, "delegation");
+    const struct node *fallbacks = import_field(delegation, "fallback_providers");
+    const char *route = "delegation";
+    if (!fallbacks) return;
+    add_targets(import, import_field(delegation, "model") ? delegation : primary, &route);
+    add_targets(import, fallbacks, &route);
+    document_warn(&import->document, fallbacks,
+                  "these become the route \"delegation\"; in hermes, make that delegation's model, "
+                  "and remove its provider and fallback_providers");
+}
+
 static void read_config(struct import *import) {
     const struct node *root = import->document.root, *primary = import_field(root, "model");
-    const struct node *fallbacks = import_field(root, "fallback_providers|fallback_model");
-    if (primary) add_target(import, primary);
-    for (size_t i = 0; i < node_item_count(fallbacks); i++)
-        add_target(import, node_item(fallbacks, i));
-    if (import_field(root, "fallback_providers") && import_field(root, "fallback_model"))
-        document_warn(&import->document, node_field(root, "fallback_model"),
-                      "fallback_model is left out, since fallback_providers has priority");
+    const char *route = "*";
+    add_targets(import, primary, &route);
+    add_targets(import, import_field(root, "fallback_providers"), &route);
+    add_targets(import, import_field(root, "fallback_model"), &route);
+    read_delegation(import, primary);
     for (size_t i = 0; root->kind == NODE_MAP && i < root->count; i++)
         if (span_in(span_of(root->entries[i].key->text),
                     "fallback|auxiliary|provider_routing|credential_pool_strategies"))

@@ -16,7 +16,7 @@ struct imported_provider {
 
 struct imported_target {
     struct imported_provider provider;
-    const char *model, *context_window;
+    const char *model, *context_window, *max_output_tokens;
     struct buffer set; /* the members of a flow map */
 };
 

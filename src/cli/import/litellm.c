@@ -3,6 +3,7 @@
 #include "cli/import/litellm.h"
 
 #include "core/json/json.h"
+#include <stdlib.h>
 
 #define SETTINGS                                                                                   \
     "fallbacks|default_fallbacks|context_window_fallbacks|content_policy_fallbacks|num_retries|"   \
@@ -10,6 +11,8 @@
 
 struct deployment {
     const char *name, *item; /* `item` is NULL if it cannot be imported */
+    int64_t order;
+    size_t place;
     bool is_in_route;
 };
 
@@ -82,6 +85,12 @@ static void add_route(struct import *import, struct deployments list, const char
     add_model(import, list, model, NULL, &room);
 }
 
+static int by_order(const void *a, const void *b) {
+    const struct deployment *x = a, *y = b;
+    if (x->order != y->order) return x->order < y->order ? -1 : 1;
+    return x->place < y->place ? -1 : 1;
+}
+
 static void read_routes(struct import *import) {
     const struct node *models = node_field(import->document.root, "model_list"),
                       *aliases = setting(import, "model_group_alias");
@@ -92,16 +101,21 @@ static void read_routes(struct import *import) {
         const char *name = import_text(import, entry, "model_name");
         if (!name)
             document_fail(&import->document, entry, "this entry of model_list has no model_name");
-        list.all[list.count] = (struct deployment){
-            .name = name, .item = name ? litellm_deployment(import, entry, name) : NULL};
+        const char *order = import_text(import, node_field(entry, "litellm_params"), "order");
+        list.all[list.count] =
+            (struct deployment){.order = spw_json_integer(span_of(order), INT64_MAX),
+                                .place = list.count,
+                                .name = name,
+                                .item = name ? litellm_deployment(import, entry, name) : NULL};
     }
+    if (list.count) qsort(list.all, list.count, sizeof *list.all, by_order);
     for (size_t i = 0; i < list.count; i++) {
         const char *name = list.all[i].name;
         if (!list.all[i].item) continue;
         if (!has_model((struct deployments){list.all, i}, name))
             add_route(import, list, name, name);
         else
-            document_warn(&import->document, node_item(models, i),
+            document_warn(&import->document, node_item(models, list.all[i].place),
                           "the deployments of %s are tried in order, not balanced", name);
     }
     for (size_t i = 0; aliases && aliases->kind == NODE_MAP && i < aliases->count; i++) {

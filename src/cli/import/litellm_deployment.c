@@ -1,12 +1,14 @@
 #include "cli/import/litellm.h"
 
-#define SAMPLING                                                                                   \
-    "temperature|top_p|top_k|max_tokens|max_completion_tokens|seed|stop|frequency_penalty|"        \
-    "presence_penalty|reasoning_effort|thinking"
+/* `set` names fields of the dialect that is sent, and only two are the same in all. */
+#define COMMON_FIELDS "temperature|top_p"
+#define USUAL_FIELDS "top_k|seed|stop|frequency_penalty|presence_penalty|reasoning_effort"
+#define CLAUDE_FIELDS "top_k|thinking"
+#define SAMPLING COMMON_FIELDS "|" USUAL_FIELDS "|" CLAUDE_FIELDS
+#define LIMITS "max_tokens|max_completion_tokens"
 #define PARAMETERS                                                                                 \
-    "model|litellm_credential_name|"                                                               \
-    "custom_llm_provider|api_base|base_url|api_key|api_version|timeout|stream_timeout|"            \
-    "extra_headers|extra_body|" SAMPLING
+    "model|litellm_credential_name|custom_llm_provider|api_base|base_url|api_key|api_version|"     \
+    "timeout|stream_timeout|extra_headers|extra_body|order|" LIMITS "|" SAMPLING
 
 /* LiteLLM's prefixes, where they or their variables are not ours. */
 static const struct {
@@ -34,6 +36,16 @@ static spw_span take_prefix(spw_span *model, const char *stated) {
     return is_openai ? SPAN("openai") : NO_SPAN;
 }
 
+/* As in "openai/responses/MODEL", a second prefix says how LiteLLM is to call the model. */
+static const struct dialect *take_manner(spw_span prefix, spw_span *model) {
+    spw_span rest = *model, manner = span_cut(&rest, '/');
+    if (!span_in(prefix, "openai|azure") || !rest.len ||
+        !span_in(manner, "responses|gpt5_series|o_series"))
+        return NULL;
+    *model = rest;
+    return dialect_of_alias(manner);
+}
+
 /* LiteLLM adds a path of its own to some providers' api_base. */
 static void complete_url(struct import *import, struct imported_target *target) {
     struct imported_provider *p = &target->provider;
@@ -43,6 +55,7 @@ static void complete_url(struct import *import, struct imported_target *target) 
     if (!span_is(name, "azure")) return;
     if (span_in(span_of(p->api_version), "v1|preview|latest")) p->api_version = NULL;
     if (!p->base_url) p->base_url = "${AZURE_API_BASE}";
+    if (p->dialect) p->api_version = NULL; /* only the newer URL has the other dialects */
     if (p->api_version) p->dialect = USUAL_DIALECT;
     if (!strstr(p->base_url, "/openai/"))
         p->base_url =
@@ -87,6 +100,32 @@ static const struct node *holder_of(struct import *import, const struct node *pa
     return parameters;
 }
 
+static const char *settable_fields(const struct imported_provider *p) {
+    if (p->dialect || !p->preset)
+        return !p->dialect || p->dialect == USUAL_DIALECT ? COMMON_FIELDS "|" USUAL_FIELDS
+                                                          : COMMON_FIELDS;
+    if (p->preset->speaks[1].dialect) return COMMON_FIELDS;
+    return p->preset->speaks[0].dialect == USUAL_DIALECT ? COMMON_FIELDS "|" USUAL_FIELDS
+                                                         : COMMON_FIELDS "|" CLAUDE_FIELDS;
+}
+
+static void read_sampling(struct import *import, const struct node *parameters,
+                          struct imported_target *target) {
+    for (size_t i = 0; i < parameters->count; i++) {
+        const struct node *key = parameters->entries[i].key;
+        if (span_in(span_of(key->text), settable_fields(&target->provider))) {
+            import_set(import, target, key->text, parameters->entries[i].value);
+            document_warn(&import->document, key,
+                          "%s becomes `set`, which overrides what a client sends", key->text);
+        } else if (span_in(span_of(key->text), SAMPLING)) {
+            document_warn(&import->document, key,
+                          "%s is left out, since not every dialect of this provider has it; set it "
+                          "in the agent",
+                          key->text);
+        }
+    }
+}
+
 const char *litellm_deployment(struct import *import, const struct node *entry, const char *name) {
     struct document *d = &import->document;
     const struct node *parameters = node_field(entry, "litellm_params"),
@@ -98,8 +137,10 @@ const char *litellm_deployment(struct import *import, const struct node *entry, 
     }
     spw_span model = span_of(written),
              prefix = take_prefix(&model, import_text(import, parameters, "custom_llm_provider"));
+    const struct dialect *dialect = take_manner(prefix, &model);
     struct imported_target target = {
-        .provider = {.base_url =
+        .provider = {.dialect = dialect,
+                     .base_url =
                          import_text(import, holder_of(import, parameters, "api_base|base_url"),
                                      "api_base|base_url"),
                      .api_key =
@@ -110,6 +151,7 @@ const char *litellm_deployment(struct import *import, const struct node *entry, 
                      .first_token = import_text(import, parameters, "stream_timeout"),
                      .headers = import_field(parameters, "extra_headers")},
         .model = arena_text(d->arena, model),
+        .max_output_tokens = import_text(import, parameters, LIMITS),
         .context_window = import_text(import, info, "max_input_tokens")};
     if (strchr(written, '*') || (strchr(name, '*') && name[1])) {
         document_warn(d, entry, "%s is left out: wildcards have no counterpart; name each model",
@@ -126,13 +168,7 @@ const char *litellm_deployment(struct import *import, const struct node *entry, 
         document_warn(d, entry,
                       "%s has no api_key, so none is sent; LiteLLM would send OPENAI_API_KEY",
                       written);
-    for (size_t i = 0; i < parameters->count; i++) {
-        const struct entry *parameter = &parameters->entries[i];
-        if (!span_in(span_of(parameter->key->text), SAMPLING)) continue;
-        import_set(import, &target, parameter->key->text, parameter->value);
-        document_warn(d, parameter->key, "%s becomes `set`, which overrides what a client sends",
-                      parameter->key->text);
-    }
+    read_sampling(import, parameters, &target);
     import_set_all(import, &target, node_field(parameters, "extra_body"));
     import_note_others(import, entry, "model_name|litellm_params|model_info");
     import_note_others(import, parameters, PARAMETERS);

@@ -128,13 +128,16 @@ const char *import_target(struct import *import, struct imported_target *target)
     struct arena *arena = import->document.arena;
     const char *provider = declare_provider(import, &target->provider),
                *set = arena_adopt(arena, &target->set);
-    if (!set[0] && !target->context_window)
+    if (!set[0] && !target->context_window && !target->max_output_tokens)
         return import_scalar(import, arena_printf(arena, "%s/%s", provider, target->model));
     struct buffer out = {0};
     buffer_printf(&out, "{provider: %s, model: %s", import_scalar(import, provider),
                   import_scalar(import, target->model));
     if (target->context_window)
         buffer_printf(&out, ", context_window: %s", import_scalar(import, target->context_window));
+    if (target->max_output_tokens)
+        buffer_printf(&out, ", max_output_tokens: %s",
+                      import_scalar(import, target->max_output_tokens));
     buffer_printf(&out, set[0] ? ", set: {%s}}" : "%s}", set);
     return arena_adopt(arena, &out);
 }

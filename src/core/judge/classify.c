@@ -1,7 +1,6 @@
 #include "core/judge/classify.h"
 
 #include "core/duration.h"
-#include "core/judge/evidence.h"
 #include "core/judge/stream.h"
 #include "core/judge/wait.h"
 #include "core/utf8.h"
@@ -18,33 +17,30 @@ static int64_t stated_wait(const spw_evidence *evidence, spw_headers headers, sp
     return ms ? ms : evidence->bucket_wait_ms;
 }
 
-void spw_classify_failure(const spw_reply *reply, spw_judgement *out) {
+void spw_judge_failure(const spw_reply *reply, spw_span request, spw_finding *out) {
     spw_headers headers = {reply->headers, reply->header_count};
-    spw_evidence evidence = {0};
+    spw_evidence *evidence = &out->evidence;
+    memset(out, 0, sizeof *out);
     /* The provider's own clock comes first: a small board's may be far off. */
     spw_span date = spw_header_value(headers, SPAN("date"));
-    if (!spw_read_date(&date, &evidence.unix_ms)) evidence.unix_ms = reply->unix_ms;
+    if (!spw_read_date(&date, &evidence->unix_ms)) evidence->unix_ms = reply->unix_ms;
 
     spw_span aws_code = spw_header_value(headers, SPAN("x-amzn-errortype"));
-    spw_evidence_add_words(&evidence, span_cut(&aws_code, ':'));
-    spw_evidence_gather(&evidence, (spw_span){reply->body, reply->body_len});
+    spw_text_add_words(&evidence->codes, span_cut(&aws_code, ':'));
+    spw_evidence_gather(evidence, (spw_span){reply->body, reply->body_len});
 
-    bool quoted = is_success(reply->status) && evidence.inner_status;
-    out->reason = spw_rules_apply(quoted ? evidence.inner_status : reply->status, &evidence);
-    out->wait_ms = stated_wait(&evidence, headers, out->reason);
-    memcpy(out->message, evidence.message, sizeof out->message);
-}
-
-static void classify_part(const spw_reply *reply, spw_span part, spw_judgement *out) {
-    spw_reply failure = *reply;
-    failure.body = part.ptr;
-    failure.body_len = part.len;
-    spw_classify_failure(&failure, out);
-}
-
-static void bad_response(spw_judgement *out, const char *message) {
-    out->reason = SPW_REASON_BAD_RESPONSE;
-    spw_utf8_line(span_of(message), out->message, sizeof out->message);
+    int status = is_success(reply->status) && evidence->inner_status ? evidence->inner_status
+                                                                     : reply->status;
+    spw_ruling ruling = spw_rules_apply(status, evidence, request);
+    out->judgement.reason = ruling.reason;
+    out->judgement.wait_ms = stated_wait(evidence, headers, ruling.reason);
+    memcpy(out->judgement.message, evidence->message, sizeof evidence->message);
+    out->is_of_request = ruling.is_of_request;
+    /* A model that garbles one call may not garble the next. */
+    bool is_mishap = is_success(status) &&
+                     spw_words_say(spw_text_span(&evidence->codes), "schema enforcement|malformed");
+    out->is_doubtful =
+        spw_reason_fault(ruling.reason) == SPW_FAULT_REQUEST && (status >= 500 || is_mishap);
 }
 
 static bool is_event_stream(spw_span body) {
@@ -52,54 +48,68 @@ static bool is_event_stream(spw_span body) {
     return span_in(span_cut(&body, ':'), "|data|event|id|retry") && body.len;
 }
 
-static void classify_stream(const spw_reply *reply, spw_span rest, spw_judgement *out) {
+/* What is wrong with a reply: the part that holds its error, or else our own words. */
+struct flaw {
+    spw_span error;
+    const char *problem;
+};
+
+static struct flaw flaw_of_stream(spw_span rest, char *joined, size_t size) {
     spw_stream stream = {0};
     spw_sse_scanner scanner = {0};
     spw_event_verdict verdict = {.kind = SPW_EVENT_TAKEN};
     spw_sse_event event;
-    char joined[8192];
     while (rest.len && verdict.kind == SPW_EVENT_TAKEN && !stream.has_last) {
         size_t length = spw_sse_frame(&scanner, rest);
         spw_span frame = length ? span_first(rest, length) : rest;
         rest = span_after(rest, frame.len);
         event = spw_sse_parse(frame);
-        if (event.folded) event.data = spw_sse_join(frame, joined, sizeof joined);
+        if (event.folded) event.data = spw_sse_join(frame, joined, size);
         /* One that is too long to join cannot be judged. */
-        if (event.folded && event.data.len == sizeof joined) continue;
+        if (event.folded && event.data.len == size) continue;
         verdict = spw_stream_take(&stream, event, !length);
     }
     if (verdict.kind == SPW_EVENT_ERROR)
-        classify_part(reply, event.data, out);
-    else if (!is_success(reply->status))
-        spw_classify_failure(reply, out);
-    else if (!spw_stream_is_whole(&stream))
-        bad_response(out, verdict.problem ? verdict.problem : SPW_UNFINISHED);
+        return (struct flaw){.error = span_or(event.data, SPAN(""))};
+    if (spw_stream_is_whole(&stream)) return (struct flaw){0};
+    return (struct flaw){.problem = verdict.problem ? verdict.problem : spw_stream_lack(&stream)};
 }
 
-static void classify_answer(const spw_reply *reply, const spw_signal *signal, spw_judgement *out) {
-    spw_span body = span_trim((spw_span){reply->body, reply->body_len});
-    if (!body.len)
-        bad_response(out, "the reply is empty");
-    else if (signal->error)
-        spw_classify_failure(reply, out);
-    else if (signal->hollow)
-        bad_response(out, "the reply holds no answer");
-    else if (signal->unreadable && span_starts(body, "{"))
-        /* Its words may be a model's, so they are no evidence. */
-        bad_response(out, "the reply is malformed or cut-off JSON");
-    else if (signal->unreadable)
-        bad_response(out, "the reply is not JSON");
+static struct flaw flaw_of_answer(spw_span body) {
+    spw_signal signal = spw_signal_of_answer(body);
+    if (!span_trim(body).len) return (struct flaw){.problem = "the reply is empty"};
+    if (signal.error) return (struct flaw){.error = body};
+    if (signal.hollow) return (struct flaw){.problem = SPW_EMPTY};
+    if (!signal.unreadable) return (struct flaw){0};
+    /* Its words may be a model's, so they are no evidence. */
+    return (struct flaw){.problem = span_starts(span_trim(body), "{")
+                                        ? "the reply is malformed or cut-off JSON"
+                                        : "the reply is not JSON"};
+}
+
+void spw_judge(const spw_reply *reply, spw_span request, spw_finding *out) {
+    spw_span body = {reply->body, reply->body_len};
+    char joined[8192];
+    struct flaw flaw = {0};
+    if (is_event_stream(body))
+        flaw = flaw_of_stream(body, joined, sizeof joined);
+    else if (is_success(reply->status))
+        flaw = flaw_of_answer(body);
+
+    if (flaw.error.ptr || !is_success(reply->status)) {
+        spw_reply failure = *reply;
+        failure.body = span_or(flaw.error, body).ptr;
+        failure.body_len = span_or(flaw.error, body).len;
+        spw_judge_failure(&failure, request, out);
+        return;
+    }
+    memset(out, 0, sizeof *out);
+    out->judgement.reason = flaw.problem ? SPW_REASON_BAD_RESPONSE : SPW_REASON_OK;
+    spw_utf8_line(span_of(flaw.problem), out->judgement.message, SPW_MESSAGE_SIZE);
 }
 
 void spw_classify(const spw_reply *reply, spw_judgement *out) {
-    spw_span body = {reply->body, reply->body_len};
-    *out = (spw_judgement){.reason = SPW_REASON_OK};
-    if (is_event_stream(body)) {
-        classify_stream(reply, body, out);
-    } else if (!is_success(reply->status)) {
-        spw_classify_failure(reply, out);
-    } else {
-        spw_signal signal = spw_signal_of_answer(body);
-        classify_answer(reply, &signal, out);
-    }
+    spw_finding finding;
+    spw_judge(reply, NO_SPAN, &finding);
+    *out = finding.judgement;
 }

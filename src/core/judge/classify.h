@@ -1,10 +1,20 @@
-/* The half of the classifier that the gateway shares, which meets a stream an event at a time. */
+/* The classifier as the gateway uses it, which knows the request and meets a stream an event at a
+ * time. */
 #ifndef SPILLWAY_CORE_JUDGE_CLASSIFY_H
 #define SPILLWAY_CORE_JUDGE_CLASSIFY_H
 
-#include <spillway/classify.h>
+#include "core/judge/rules.h"
 
-/* Judge a reply that is known to be a failure, whatever its status. Never gives SPW_REASON_OK. */
-void spw_classify_failure(const spw_reply *reply, spw_judgement *out);
+typedef struct {
+    spw_judgement judgement;
+    bool is_of_request; /* whatever the reason's usual fault, other requests would pass */
+    bool is_doubtful;   /* it blames the request, but its status does not */
+    spw_evidence evidence;
+} spw_finding;
+
+/* As spw_classify. `request` is the JSON that was sent, and may be absent. */
+void spw_judge(const spw_reply *reply, spw_span request, spw_finding *out);
+/* For a reply that is known to be a failure, whatever its status. Never gives SPW_REASON_OK. */
+void spw_judge_failure(const spw_reply *reply, spw_span request, spw_finding *out);
 
 #endif

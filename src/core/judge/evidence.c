@@ -11,13 +11,14 @@
 /* Only these fields are read. Others, such as `input`, may quote the prompt back. */
 #define MESSAGE_KEYS                                                                               \
     "message|msg|error|errors|detail|details|raw|status_msg|error_msg|error_message|errorMessage|" \
-    "errmsg|err_msg|error_description|originalMessage"
+    "errmsg|err_msg|error_description|originalMessage|description"
 #define CODE_KEYS                                                                                  \
     "code|type|status|reason|error_code|errorCode|error_type|errorType|__type|status_code|"        \
-    "statusCode|http_code|quotaId|title|name"
+    "statusCode|http_code|quotaId|title|name|finish_reason|native_finish_reason|stop_reason"
+#define PARAM_KEYS "param|parameter|loc|field|path|property"
 #define NESTING_KEYS                                                                               \
     "metadata|innererror|inner_error|base_resp|response|choices|promptFeedback|violations|cause|"  \
-    "data|body|payload|provider_error|upstream_error"
+    "data|body|payload|provider_error|upstream_error|delta|fieldViolations|issues"
 #define WAIT_KEYS                                                                                  \
     "retryDelay|retry_delay|retry_after|retryAfter|retry_after_seconds|retryAfterSeconds|"         \
     "resets_in_seconds|reset_seconds"
@@ -26,12 +27,16 @@ struct depth {
     int levels, wrappers;
 };
 
-static void put(spw_evidence *e, char c) {
-    if (e->words_len < sizeof e->words) e->words[e->words_len++] = c;
+static void put(spw_text *out, char c) {
+    if (out->len < sizeof out->text) out->text[out->len++] = c;
 }
 
-static void end_word(spw_evidence *e) {
-    if (e->words_len && !is_space(e->words[e->words_len - 1])) put(e, ' ');
+static void put_span(spw_text *out, spw_span text) {
+    for (size_t i = 0; i < text.len; i++) put(out, text.ptr[i]);
+}
+
+static void end_word(spw_text *words) {
+    if (words->len && !is_space(words->text[words->len - 1])) put(words, ' ');
 }
 
 /* A link's last part names its topic; the rest of it would only mislead. */
@@ -42,26 +47,58 @@ static spw_span skip_to_link_topic(spw_span text) {
     return span_after(text, topic ? topic : 4);
 }
 
-void spw_evidence_add_words(spw_evidence *e, spw_span text) {
-    for (char before = ' '; text.len;) {
-        char c = text.ptr[0];
-        if (span_starts(text, "https://") || span_starts(text, "http://")) {
-            end_word(e);
-            for (const char *p = "link "; *p; p++) put(e, *p);
-            text = skip_to_link_topic(text);
+void spw_text_add_words(spw_text *words, spw_span source) {
+    for (char before = ' '; source.len;) {
+        char c = source.ptr[0];
+        if (span_starts(source, "https://") || span_starts(source, "http://")) {
+            end_word(words);
+            put_span(words, SPAN("link "));
+            source = skip_to_link_topic(source);
             continue;
         }
-        if (is_upper(c) && is_lower(before)) end_word(e);
+        if (is_upper(c) && is_lower(before)) end_word(words);
         if (is_alnum(c) || (unsigned char)c >= 0x80)
-            put(e, to_lower(c));
+            put(words, to_lower(c));
         else if (c != '\'')
-            end_word(e);
-        if (c == ' ' && before == '.') put(e, '\n');
+            end_word(words);
+        if (c == ' ' && before == '.') put(words, '\n');
         before = c;
-        text = span_after(text, 1);
+        source = span_after(source, 1);
     }
-    end_word(e);
-    put(e, '\n');
+    end_word(words);
+}
+
+/* The length of the name in quotes that starts at `at`; else 0. After a quoted key and a colon, as
+ * in Python's print of another error, it is that error's own code. */
+static size_t quoted_name(spw_span text, size_t at) {
+    char quote = text.ptr[at];
+    spw_span before = span_first(text, at);
+    if ((quote != '\'' && quote != '"' && quote != '`') || (at && is_alnum(text.ptr[at - 1])) ||
+        span_ends_nocase(before, "': ") || span_ends_nocase(before, "\": ") ||
+        span_ends_nocase(before, "\":"))
+        return 0;
+    size_t end = at + 1;
+    while (end < text.len &&
+           (is_alnum(text.ptr[end]) || span_find(SPAN("_-./:[]"), (spw_span){text.ptr + end, 1})))
+        end++;
+    bool is_name = end > at + 1 && end < text.len && text.ptr[end] == quote;
+    return is_name ? end + 1 - at : 0;
+}
+
+static void add_sentences(spw_evidence *e, spw_span text) {
+    size_t from = 0;
+    for (size_t at = 0; at < text.len; at++) {
+        size_t length = quoted_name(text, at);
+        /* The names of output limits are part of what is said. */
+        if (!length || span_has_any((spw_span){text.ptr + at, length}, "_tokens|max_model_len"))
+            continue;
+        spw_text_add_words(&e->sentences, span_between(text.ptr + from, text.ptr + at));
+        spw_text_add_words(&e->sentences, SPAN("x"));
+        from = at + length;
+        at = from - 1;
+    }
+    spw_text_add_words(&e->sentences, span_after(text, from));
+    put(&e->sentences, '\n');
 }
 
 /* The first message wins, unless a later one has a higher rank. */
@@ -72,7 +109,9 @@ static void offer_message(spw_evidence *e, spw_span text, int rank) {
 }
 
 static void add_prose(spw_evidence *e, spw_span text, int rank) {
-    spw_evidence_add_words(e, text);
+    add_sentences(e, text);
+    put_span(&e->prose, text);
+    put(&e->prose, '\n');
     offer_message(e, text, rank);
     if (!e->prose_wait_ms) e->prose_wait_ms = spw_wait_of_prose(text, e->unix_ms);
 }
@@ -84,8 +123,20 @@ static void add_code(spw_evidence *e, spw_span value) {
     int64_t number = code.len == 3 ? spw_json_integer(code, 0) : 0;
     if (number >= 400 && !e->inner_status) e->inner_status = number < 600 ? (int)number : 0;
     if (!json_is_string(value) || number) return;
-    spw_evidence_add_words(e, code);
+    spw_text_add_words(&e->codes, code);
+    put(&e->codes, '\n');
     offer_message(e, code, 1);
+}
+
+/* As "a.b", or as a list of its steps. */
+static void add_param(spw_evidence *e, spw_span value) {
+    spw_json_cursor steps = spw_json_open(value);
+    put_span(&e->params, json_inner(value));
+    for (spw_span step; spw_json_element(&steps, &step);) {
+        put_span(&e->params, unquoted(step));
+        put(&e->params, '.');
+    }
+    put(&e->params, '\n');
 }
 
 /* A router may quote the headers that it got. */
@@ -109,15 +160,17 @@ static void add_member(spw_evidence *e, spw_span name, spw_span value, struct de
         /* What a router wraps says more than the router's own "Provider returned error". */
         int rank = 3;
         if (span_is(name, "raw")) rank = 4;
-        if (span_is(name, "error")) rank = 2;
+        if (span_in(name, "error|description")) rank = 2;
         add_value(e, value, depth, rank + 3 * depth.wrappers);
+    } else if (span_in(name, PARAM_KEYS)) {
+        add_param(e, value);
     } else if (nested) {
         if (span_in(name, NESTING_KEYS)) add_value(e, value, depth, 0);
         if (span_is(name, "headers")) add_quoted_headers(e, value);
     } else if (span_in(name, CODE_KEYS)) {
         add_code(e, value);
     } else if (span_is(name, "blockReason")) {
-        spw_evidence_add_words(e, SPAN("prompt blocked"));
+        spw_text_add_words(&e->codes, SPAN("prompt blocked"));
         add_code(e, value);
     } else if (span_in(name, WAIT_KEYS) && !e->field_wait_ms) {
         e->field_wait_ms = spw_wait_of_value(unquoted(value), e->unix_ms);
@@ -158,7 +211,7 @@ static void add_string(spw_evidence *e, spw_span value, struct depth depth, int 
 }
 
 static void add_value(spw_evidence *e, spw_span value, struct depth depth, int rank) {
-    if (++depth.levels > MAX_DEPTH || e->words_len == sizeof e->words) return;
+    if (++depth.levels > MAX_DEPTH || e->prose.len == sizeof e->prose.text) return;
     if (json_is_string(value) && rank > 0) add_string(e, value, depth, rank);
     spw_json_cursor cursor = spw_json_open(value);
     spw_span key, item;
@@ -173,7 +226,7 @@ static void add_value(spw_evidence *e, spw_span value, struct depth depth, int r
 /* The text of a page, without its tags, scripts and styles. The title serves as the message. */
 static void add_html(spw_evidence *e, spw_span page) {
     e->html = true;
-    while (page.len && e->words_len < TEXT_SIZE) {
+    while (page.len && e->sentences.len < TEXT_SIZE) {
         spw_span tag = span_cut(&page, '>');
         if (span_starts(tag, "<")) tag = span_after(tag, 1);
         if (span_starts_nocase(tag, "script") || span_starts_nocase(tag, "style")) {

@@ -7,10 +7,17 @@
 #include <spillway/classify.h>
 
 typedef struct {
-    /* Messages and codes as lower-case words, each followed by a space, one sentence a line.
-     * "rateLimit_exceeded" reads "rate limit exceeded ", and a URL "link " and its last part. */
-    char words[4096];
-    size_t words_len;
+    char text[3072];
+    size_t len;
+} spw_text;
+
+typedef struct {
+    /* These two are lower-case words, each followed by a space, one sentence a line.
+     * "rateLimit_exceeded" reads "rate limit exceeded ", and a URL "link " and its last part.
+     * A name that a sentence quotes says nothing, and reads "x ". */
+    spw_text sentences, codes;
+    spw_text prose;  /* the messages as they are, a line each */
+    spw_text params; /* the paths at which it points, a line each */
     char message[SPW_MESSAGE_SIZE];
     int message_rank;
     int inner_status; /* an HTTP status quoted in the body, or 0 */
@@ -19,11 +26,13 @@ typedef struct {
     int64_t field_wait_ms, prose_wait_ms, bucket_wait_ms;
 } spw_evidence;
 
+static inline spw_span spw_text_span(const spw_text *text) {
+    return (spw_span){text->text, text->len};
+}
+/* Adds `source` as such words. */
+void spw_text_add_words(spw_text *words, spw_span source);
+
 /* `evidence` starts as all zeros but for `unix_ms`. */
 void spw_evidence_gather(spw_evidence *evidence, spw_span body);
-void spw_evidence_add_words(spw_evidence *evidence, spw_span text);
-
-/* The reason that the table of rules gives for `status` and the evidence. */
-spw_reason spw_rules_apply(int status, const spw_evidence *evidence);
 
 #endif

@@ -3,14 +3,18 @@
 #include "core/json/json.h"
 
 bool spw_envelope_read(spw_span text, spw_envelope *e) {
-    return JSON_PICK(text, {"choices", &e->choices}, {"usage", &e->usage}, {"type", &e->type},
-                     {"object", &e->object}, {"error", &e->error}, {"delta", &e->delta},
-                     {"message", &e->message}, {"response", &e->response}, {"item", &e->item},
-                     {"content_block", &e->block}, {"status", &e->status}, {"content", &e->content},
-                     {"output", &e->output}, {"data", &e->data}, {"candidates", &e->candidates},
-                     {"input_tokens", &e->input_tokens}, {"promptFeedback", &e->feedback},
-                     {"base_resp", &e->base_resp}, {"code", &e->code}, {"success", &e->success},
-                     {"detail", &e->detail}, {"errors", &e->errors}, {"msg", &e->msg});
+    bool is_object =
+        JSON_PICK(text, {"choices", &e->choices}, {"usage", &e->usage}, {"type", &e->type},
+                  {"object", &e->object}, {"error", &e->error}, {"delta", &e->delta},
+                  {"message", &e->message}, {"response", &e->response}, {"item", &e->item},
+                  {"content_block", &e->block}, {"status", &e->status}, {"content", &e->content},
+                  {"output", &e->output}, {"data", &e->data}, {"candidates", &e->candidates},
+                  {"input_tokens", &e->input_tokens}, {"promptFeedback", &e->feedback},
+                  {"base_resp", &e->base_resp}, {"code", &e->code}, {"success", &e->success},
+                  {"detail", &e->detail}, {"errors", &e->errors}, {"msg", &e->msg},
+                  {"stop_reason", &e->stop_reason}, {"x_groq", &e->groq});
+    if (!e->usage.ptr && e->groq.ptr) e->usage = spw_json_get(e->groq, "usage");
+    return is_object;
 }
 
 bool spw_envelope_is_bare(spw_span text, const spw_envelope *e) {
@@ -27,34 +31,71 @@ bool spw_holds_error(spw_span error) {
     return false;
 }
 
-static bool delta_has_content(spw_span delta) {
+bool spw_counts_output(spw_span usage) {
+    spw_span completion, output;
+    JSON_PICK(usage, {"completion_tokens", &completion}, {"output_tokens", &output});
+    return spw_json_integer(span_or(completion, output), 0) > 0;
+}
+
+/* Each provider has names of its own for a finish that is a failure, so their words decide. */
+static bool is_failure(spw_span finish) {
+    return finish.ptr && span_has_any(finish, "error|ERROR|Error|fail|FAIL|insufficient|abort|"
+                                              "timeout|overload|malformed|MALFORMED");
+}
+
+static void read_finish(spw_span finish, spw_signal *signal) {
+    signal->error |= is_failure(finish);
+    if (span_in(json_inner(finish), "stop|end_turn|eos|completed|tool_calls|tool_use"))
+        signal->end = SPW_END_ORDINARY;
+    if (spw_json_is(finish, "model_context_window_exceeded")) signal->end = SPW_END_OVERFLOW;
+}
+
+static bool delta_has_content(spw_span delta, spw_signal *signal) {
     spw_json_cursor members = spw_json_open(delta);
-    spw_span key, value;
-    while (spw_json_member(&members, &key, &value))
-        if (spw_json_filled(value) &&
+    bool has_content = false;
+    for (spw_span key, value; spw_json_member(&members, &key, &value);) {
+        if (!spw_json_filled(value)) continue;
+        signal->calls |= json_key_is(key, "tool_calls");
+        has_content |=
             span_in(json_inner(key), "content|reasoning_content|reasoning|tool_calls|refusal|"
-                                     "reasoning_details|reasoning_text|function_call|audio|images"))
-            return true;
-    return false;
+                                     "reasoning_details|reasoning_text|function_call|audio|images");
+    }
+    return has_content;
 }
 
 static bool read_choices(spw_span choices, bool whole, spw_signal *signal) {
     if (!json_is_array(choices)) return false;
     spw_json_cursor cursor = spw_json_open(choices);
-    spw_span choice, index, body, finish, error;
+    spw_span choice, index, body, finish, native, error;
     signal->hollow = whole;
     while (JSON_PICK_NEXT(&cursor, &choice, {"index", &index}, {whole ? "message" : "delta", &body},
-                          {"finish_reason", &finish}, {"error", &error})) {
+                          {"finish_reason", &finish}, {"native_finish_reason", &native},
+                          {"error", &error})) {
         uint32_t bit = UINT32_C(1) << (spw_json_integer(index, 0) & 31);
         if (json_is_object(body)) signal->hollow = false;
-        if (spw_holds_error(error) || spw_json_is(finish, "error")) signal->error = true;
-        if (spw_json_filled(finish)) signal->finished |= bit;
-        if (!whole && delta_has_content(body)) {
-            signal->content = true;
-            signal->continued |= bit;
+        if (spw_holds_error(error) || is_failure(native)) signal->error = true;
+        if (spw_json_filled(finish)) {
+            signal->finished |= bit;
+            read_finish(finish, signal);
         }
+        if (spw_json_is(native, "model_context_window_exceeded")) signal->end = SPW_END_OVERFLOW;
+        if (!delta_has_content(body, signal)) continue;
+        signal->content = true;
+        signal->continued |= bit;
     }
     return true;
+}
+
+/* Whether a list of blocks or items has any but empty text. */
+static bool has_substance(spw_span list) {
+    spw_json_cursor items = spw_json_open(list);
+    spw_span item, type, text, content;
+    while (JSON_PICK_NEXT(&items, &item, {"type", &type}, {"text", &text}, {"content", &content}))
+        if (spw_json_is(type, "message")
+                ? json_inner(content).len || has_substance(content)
+                : spw_json_filled(text) || !span_in(json_inner(type), "text|output_text"))
+            return true;
+    return false;
 }
 
 static bool chat_answer(const spw_envelope *e, spw_signal *signal) {
@@ -67,8 +108,10 @@ static bool chat_event(const spw_envelope *e, spw_span type, spw_signal *signal)
 }
 
 static bool messages_answer(const spw_envelope *e, spw_signal *signal) {
-    (void)signal;
-    return json_is_array(e->content);
+    if (!json_is_array(e->content)) return false;
+    signal->content = has_substance(e->content);
+    read_finish(e->stop_reason, signal);
+    return true;
 }
 
 static bool messages_event(const spw_envelope *e, spw_span type, spw_signal *signal) {
@@ -83,9 +126,13 @@ static bool messages_event(const spw_envelope *e, spw_span type, spw_signal *sig
         signal->content = spw_json_filled(text) || !span_in(json_inner(kind), "text|thinking");
         signal->thinking = spw_json_is(kind, "thinking");
     } else if (span_is(type, "message_start")) {
-        signal->usage = spw_json_get(e->message, "usage");
+        spw_span content;
+        JSON_PICK(e->message, {"usage", &signal->usage}, {"content", &content});
+        signal->content = has_substance(content);
     } else if (span_is(type, "message_delta")) {
-        signal->finished = spw_json_filled(spw_json_get(e->delta, "stop_reason"));
+        spw_span finish = spw_json_get(e->delta, "stop_reason");
+        signal->finished = spw_json_filled(finish);
+        read_finish(finish, signal);
     } else if (span_is(type, "message_stop")) {
         signal->finished = signal->last = true;
     }
@@ -93,8 +140,10 @@ static bool messages_event(const spw_envelope *e, spw_span type, spw_signal *sig
 }
 
 static bool responses_answer(const spw_envelope *e, spw_signal *signal) {
-    (void)signal;
-    return json_is_array(e->output);
+    if (!json_is_array(e->output)) return false;
+    signal->content = has_substance(e->output);
+    read_finish(e->status, signal);
+    return true;
 }
 
 static bool responses_event(const spw_envelope *e, spw_span type, spw_signal *signal) {
@@ -105,12 +154,15 @@ static bool responses_event(const spw_envelope *e, spw_span type, spw_signal *si
         spw_span kind = spw_json_get(e->item, "type");
         signal->thinking = spw_json_is(kind, "reasoning");
         signal->content = !signal->thinking && !spw_json_is(kind, "message");
+    } else if (span_is(type, "response.output_item.done")) {
+        signal->content = has_substance(spw_json_get(e->item, "content"));
     } else if (span_is(type, "response.failed")) {
         signal->error = true;
     } else if (span_in(type, "response.completed|response.incomplete|response.done")) {
-        spw_span status;
-        JSON_PICK(e->response, {"usage", &signal->usage}, {"status", &status});
-        signal->error |= spw_json_is(status, "failed");
+        spw_span status, output;
+        JSON_PICK(e->response, {"usage", &signal->usage}, {"status", &status}, {"output", &output});
+        signal->content = has_substance(output);
+        read_finish(status, signal);
         signal->finished = signal->last = true;
     }
     return true;

@@ -18,6 +18,13 @@ typedef enum {
     SPW_SHAPE_COUNT
 } spw_shape;
 
+/* What a finish says of an answer that has no content. */
+typedef enum {
+    SPW_END_OTHER,    /* a limit or a refusal explains it */
+    SPW_END_ORDINARY, /* nothing does */
+    SPW_END_OVERFLOW  /* the prompt left no room */
+} spw_end;
+
 typedef struct {
     spw_shape shape;
     bool unreadable; /* not JSON */
@@ -25,9 +32,11 @@ typedef struct {
     bool hollow;   /* an answer's envelope with no answer in it */
     bool content;  /* text, reasoning or a tool call */
     bool thinking; /* reasoning has opened, though it may show nothing */
+    bool calls;    /* a tool call, where the finish has to say so */
     bool last;     /* nothing follows this event */
     /* A bit for each choice that this event continues or finishes. */
     uint32_t continued, finished;
+    spw_end end;
     spw_span usage;
 } spw_signal;
 
@@ -35,7 +44,7 @@ typedef struct {
 typedef struct {
     spw_span choices, usage, type, error, delta, message, response, item, block, status;
     spw_span content, output, data, candidates, input_tokens, feedback, base_resp;
-    spw_span object, code, success, detail, errors, msg;
+    spw_span object, code, success, detail, errors, msg, stop_reason, groq;
 } spw_envelope;
 
 /* A reader returns false, and leaves the signal alone, if the envelope is not of its shape. */
@@ -50,5 +59,6 @@ bool spw_envelope_read(spw_span text, spw_envelope *e);
 /* For one of no shape: whether it is empty, or only says that it is an answer. */
 bool spw_envelope_is_bare(spw_span text, const spw_envelope *e);
 bool spw_holds_error(spw_span error);
+bool spw_counts_output(spw_span usage);
 
 #endif

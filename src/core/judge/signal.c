@@ -29,6 +29,10 @@ spw_signal spw_signal_of_answer(spw_span body) {
     for (spw_shape shape = SPW_SHAPE_NONE + 1; shape < SPW_SHAPE_COUNT && !signal.shape; shape++)
         if (spw_shapes[shape].read_answer(&e, &signal)) signal.shape = shape;
     if (!signal.shape) signal.hollow = spw_envelope_is_bare(body, &e);
+    if (!signal.content) {
+        signal.error |= signal.end == SPW_END_OVERFLOW;
+        signal.hollow |= signal.end == SPW_END_ORDINARY && !spw_counts_output(signal.usage);
+    }
     if (!signal.shape || signal.hollow) signal.error |= implies_error(&e);
     return signal;
 }

@@ -5,25 +5,45 @@ static const char *problem_of(const spw_stream *stream, const spw_signal *signal
     if (signal->unreadable) return "an event of the stream is not JSON";
     if (stream->shape && signal->shape && signal->shape != stream->shape)
         return "the stream is an answer of another API";
-    if (signal->last && !spw_stream_is_whole(stream)) return SPW_UNFINISHED;
+    if (signal->last && !spw_stream_is_whole(stream)) return spw_stream_lack(stream);
     return NULL;
 }
 
-spw_event_verdict spw_stream_take(spw_stream *stream, spw_sse_event event, bool is_cut) {
-    spw_signal signal = spw_signal_of_event(event.name, event.data);
-    bool is_foreign = stream->shape && signal.shape != stream->shape;
-    if (!is_foreign) stream->continued |= signal.continued;
-    if (!is_foreign && !signal.error) stream->finished |= signal.finished;
+static void take_signal(spw_stream *stream, const spw_signal *signal) {
+    stream->continued |= signal->continued;
+    stream->finished |= signal->finished;
+    stream->has_calls |= signal->calls;
+    if (signal->end) stream->end = signal->end;
+    if (signal->usage.ptr) stream->has_output_tokens = spw_counts_output(signal->usage);
+    /* With output tokens an empty answer is a real one: Claude ends turns so. */
+    bool is_excused = stream->end == SPW_END_OTHER || stream->has_output_tokens;
+    stream->has_content |= signal->content || (stream->finished && is_excused);
+    stream->is_at_work |= stream->has_content || signal->thinking;
+}
 
-    spw_event_verdict verdict = {SPW_EVENT_TAKEN, problem_of(stream, &signal, is_cut), signal};
-    if (!signal.error && !verdict.problem) {
-        stream->has_content |= signal.content || signal.finished;
-        stream->is_at_work |= stream->has_content || signal.thinking;
-        stream->has_last = signal.last;
-    } else if (spw_stream_is_whole(stream)) {
-        verdict.kind = SPW_EVENT_NEEDLESS;
-    } else {
-        verdict.kind = signal.error ? SPW_EVENT_ERROR : SPW_EVENT_MALFORMED;
+spw_event_verdict spw_stream_take(spw_stream *stream, spw_sse_event event, bool is_cut) {
+    spw_event_verdict verdict = {SPW_EVENT_TAKEN,
+                                 .signal = spw_signal_of_event(event.name, event.data)};
+    spw_signal *signal = &verdict.signal;
+    /* Some providers put a closing mark of their own after the dialect's. */
+    if (stream->has_last) {
+        if (!signal->last || signal->shape) verdict.kind = SPW_EVENT_NEEDLESS;
+        return verdict;
     }
+    signal->error |= signal->end == SPW_END_OVERFLOW && !signal->content && !stream->has_content;
+    if (!signal->error && (!stream->shape || signal->shape == stream->shape))
+        take_signal(stream, signal);
+    if (signal->last && !signal->shape) {
+        verdict.unsaid = stream->continued & ~stream->finished;
+        stream->finished |= verdict.unsaid;
+    }
+
+    verdict.problem = problem_of(stream, signal, is_cut);
+    if (!signal->error && !verdict.problem)
+        stream->has_last = signal->last;
+    else if (spw_stream_is_whole(stream))
+        verdict.kind = SPW_EVENT_NEEDLESS;
+    else
+        verdict.kind = signal->error ? SPW_EVENT_ERROR : SPW_EVENT_MALFORMED;
     return verdict;
 }

@@ -17,6 +17,7 @@ typedef enum {
     SPW_NOTE_LET_DOWN,  /* a target went silent on this caller, or broke off its answer */
     SPW_NOTE_GAVE_UP,   /* the caller left a silent target; the value is after how long */
     SPW_NOTE_BREAKS,    /* a target is benched for an answer that broke off */
+    SPW_NOTE_IN_VAIN,   /* a repair did not get this caller an answer from a target */
     SPW_NOTE_NEXT_KEY,  /* the value is where a target's next change of key starts to look */
 } spw_note_kind;
 

@@ -83,12 +83,40 @@ static void blame_request(spw_turn *turn, spw_target *target, spw_reason reason,
     spw_health_excuse(&target->health, walk->target_ticket);
     spw_health_release(&target->keys[walk->key], walk->key_ticket);
     target->failed_ms = SPW_LONG_AGO;
+    turn->had_doubt |= turn->is_in_doubt;
+    if (turn->is_in_doubt) return;
     if (walk->request.fingerprint)
         walk->visits[walk->link].rejection = spw_rejection_add(
             target, spw_turn_fingerprint(turn), reason, limits_of(turn)->window_ms, now_ms);
     spw_note_put(turn->memory, of_caller(turn, SPW_NOTE_REJECTED, target),
                  window_end_ms(turn, now_ms), 0);
     spw_turn_note_rejection(turn, walk->link, reason);
+}
+
+static spw_topic of_repair(const spw_turn *turn, uint64_t repair) {
+    spw_topic topic = of_caller(turn, SPW_NOTE_IN_VAIN, target_of(turn, turn->walk->link));
+    topic.what ^= repair;
+    return topic;
+}
+
+bool spw_turn_repair(spw_turn *turn, spw_reason reason, uint64_t repair, int64_t now_ms) {
+    if (!turn->walk->in_flight || turn->has_content || turn->repair_count == SPW_MAX_REPAIRS ||
+        spw_note_find(turn->memory, of_repair(turn, repair), now_ms))
+        return false;
+    turn->repairs[turn->repair_count++] = repair;
+    turn->sent_ms = now_ms;
+    spw_turn_add_step(turn, turn->walk->link, false, reason);
+    return true;
+}
+
+/* An outage says nothing of a repair, but the same kind of refusal does. */
+static void end_repairs(spw_turn *turn, spw_reason reason, int64_t now_ms) {
+    bool were_in_vain =
+        spw_reason_fault(reason) == SPW_FAULT_REQUEST || spw_reason_is_lasting(reason);
+    for (int i = 0; were_in_vain && i < turn->repair_count; i++)
+        spw_note_put(turn->memory, of_repair(turn, turn->repairs[i]), window_end_ms(turn, now_ms),
+                     0);
+    turn->repair_count = 0;
 }
 
 spw_change spw_turn_report(spw_turn *turn, spw_reason reason, int64_t stated_ms, int64_t now_ms) {
@@ -100,6 +128,7 @@ spw_change spw_turn_report(spw_turn *turn, spw_reason reason, int64_t stated_ms,
     walk->in_flight = false;
     walk->visits[walk->link].reason = reason;
     spw_turn_add_step(turn, walk->link, false, reason);
+    end_repairs(turn, reason, now_ms);
 
     switch (spw_reason_fault(reason)) {
     case SPW_FAULT_NONE: return succeed(turn, target);
@@ -113,7 +142,7 @@ spw_change spw_turn_report(spw_turn *turn, spw_reason reason, int64_t stated_ms,
     }
     turn->can_mend = spw_reason_fault(reason) == SPW_FAULT_TARGET; /* should the request end here */
     turn->has_failed = true;
-    turn->has_content = false;
+    turn->has_content = turn->is_in_doubt = false;
     return change;
 }
 
@@ -124,6 +153,7 @@ static void void_attempt(spw_turn *turn) {
     spw_health_release(&target->health, walk->target_ticket);
     spw_health_release(&target->keys[walk->key], walk->key_ticket);
     walk->in_flight = false;
+    turn->repair_count = 0;
 }
 
 void spw_turn_decline(spw_turn *turn) {

@@ -58,13 +58,14 @@ void spw_turn_set(spw_turn *turn, spw_option option, int64_t value) {
     case SPW_FAIL_OVER_ON: turn->fail_over_on = value; break;
     case SPW_PATIENCE_MS: turn->patience_ms = value; break;
     case SPW_USUAL_MS: turn->usual_ms = value; break;
+    case SPW_IN_DOUBT: turn->is_in_doubt = value; break;
     }
 }
 
 int64_t spw_turn_get(const spw_turn *turn, spw_fact fact) {
     switch (fact) {
     case SPW_SILENCE_LIMIT_MS: return turn->silence_limit_ms;
-    case SPW_RETRY_IS_USELESS: return !turn->can_mend;
+    case SPW_RETRY_IS_USELESS: return !turn->can_mend && !turn->had_doubt;
     }
     return 0;
 }

@@ -26,6 +26,9 @@ struct spw_turn {
 
     int64_t sent_ms, silence_limit_ms; /* of the latest attempt */
     bool has_content;
+    uint64_t repairs[SPW_MAX_REPAIRS]; /* made since the latest report */
+    int repair_count;
+    bool is_in_doubt, had_doubt; /* the coming report is; some report was */
 
     int64_t retry_at_ms; /* as the latest FAIL said */
     bool can_mend;       /* its failure may pass with time */

@@ -16,6 +16,23 @@ static void write_error_event(struct buffer *out, const struct api_error *error)
     buffer_puts(out, "\n\n");
 }
 
+/* Some agents ask again, for ever, after a stream that has none. */
+static void write_finish(struct buffer *out, const struct late_finish *finish) {
+    buffer_puts(out, "data: {\"object\":\"chat.completion.chunk\"");
+    json_put_raw(out, "id", finish->id);
+    json_put_integer(out, "created", finish->created_s);
+    json_put_raw(out, "model", finish->model);
+    json_put(out, "choices", "[");
+    for (int index = 0; index < 32; index++) {
+        if (!(finish->choices >> index & 1)) continue;
+        json_put(out, NULL, "{");
+        json_put_integer(out, "index", index);
+        json_put(out, "delta", "{}");
+        json_put(out, "finish_reason", finish->has_calls ? "\"tool_calls\"}" : "\"stop\"}");
+    }
+    buffer_puts(out, "]}\n\n");
+}
+
 static const struct codec codec = {chat_read_request,   chat_write_request, &chat_answer_reader,
                                    &chat_answer_writer, read_usage,         wants_usage};
 
@@ -26,11 +43,14 @@ const struct dialect chat_dialect = {
                   [PURPOSE_EMBED] = {"/embeddings", .shape = SPW_SHAPE_EMBEDDINGS}},
     .model_in_body = true,
     .stream_in_body = true,
+    .beta_header = "openai-beta",
     .own_headers = "openai-beta",
     .framing = &sse_framing,
     .keep_alive = SSE_KEEP_ALIVE,
     .takes_comments = true,
+    .write_finish = write_finish,
     .errors = {error_write_plain_body, write_error_event, .overflow_words = OPENAI_OVERFLOW_WORDS},
-    .editing = {"messages", ~(unsigned)QUIRK_ADAPTIVE_THINKING, NULL, chat_edit_conversation},
+    .editing = {"messages", ~(unsigned)(QUIRK_ADAPTIVE_THINKING | QUIRK_BUDGET_THINKING),
+                .edit_conversation = chat_edit_conversation},
     .codec = &codec,
 };

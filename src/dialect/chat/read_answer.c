@@ -1,4 +1,5 @@
 #include "dialect/chat/chat.h"
+#include "dialect/edit/seals.h"
 
 /* Mistral sends a list of parts, with thinking as a list inside one. */
 static void read_content(struct completion *c, enum part_kind kind, spw_span content) {
@@ -13,12 +14,16 @@ static void read_content(struct completion *c, enum part_kind kind, spw_span con
 
 static void read_calls(struct completion *c, spw_span list, bool whole) {
     spw_json_cursor calls = spw_json_open(list);
-    spw_span call, index, id, function, name, arguments;
-    for (int64_t place = 0;
-         JSON_PICK_NEXT(&calls, &call, {"index", &index}, {"id", &id}, {"function", &function});
+    spw_span call, index, id, function, extra, name, arguments;
+    for (int64_t place = 0; JSON_PICK_NEXT(&calls, &call, {"index", &index}, {"id", &id},
+                                           {"function", &function}, {"extra_content", &extra});
          place++) {
         int64_t key = whole ? place : spw_json_integer(index, place);
         JSON_PICK(function, {"name", &name}, {"arguments", &arguments});
+        if (extra.ptr && name.ptr)
+            completion_seal(
+                c, SEAL_CALL,
+                json_inner(spw_json_get(spw_json_get(extra, "google"), "thought_signature")));
         completion_whole_call(c, key, json_inner(id), json_inner(name), arguments);
         if (whole) completion_close(c, key);
     }
@@ -38,7 +43,8 @@ static void read_choice(struct completion *c, spw_span answer, bool whole) {
     completion_text(c, PART_TEXT, json_inner(refusal));
     read_calls(c, calls, whole);
     if (spw_json_filled(refusal) || spw_json_is(finish, "content_filter")) c->stop = STOP_REFUSAL;
-    if (spw_json_is(finish, "length") || spw_json_is(finish, "model_length")) c->stop = STOP_LENGTH;
+    if (span_in(json_inner(finish), "length|model_length|max_tokens|model_context_window_exceeded"))
+        c->stop = STOP_LENGTH;
 }
 
 static void read_whole(struct completion *c, spw_span answer) { read_choice(c, answer, true); }

@@ -17,22 +17,36 @@ static void read_file(const struct list_reader *at, struct part part, spw_span f
     read_file_data(at->prompt, part, read_string(at, "file.file_data", data));
 }
 
+/* Mistral's is a list of texts. */
+static void read_thinking(struct prompt *prompt, spw_span thinking) {
+    spw_json_cursor parts = spw_json_open(thinking);
+    spw_span part, text = thinking;
+    do {
+        if (json_inner(text).len)
+            prompt_add(prompt, (struct part){.kind = PART_REASONING, .text = json_inner(text)});
+    } while (JSON_PICK_NEXT(&parts, &part, {"text", &text}));
+}
+
 static void read_content(const struct list_reader *message, struct part place, spw_span content) {
     struct prompt *prompt = message->prompt;
     struct list_reader parts = read_list(message, "content", content);
-    spw_span type, text, refusal, image, file;
+    spw_span type, text, refusal, image, file, thinking, cache;
     prompt_add_text(prompt, place, json_inner(content));
     while (READ_ITEM(&parts, {"type", &type, STRING | REQUIRED}, {"text", &text, STRING},
                      {"refusal", &refusal, STRING}, {"image_url", &image, OBJECT | STRING},
-                     {"file", &file, OBJECT})) {
+                     {"file", &file, OBJECT}, {"thinking", &thinking, STRING | LIST},
+                     {"cache_control", &cache, OBJECT})) {
         if (spw_json_is(type, "text") || spw_json_is(type, "refusal"))
             prompt_add_text(prompt, place, read_string(&parts, "text", span_or(text, refusal)));
         else if (spw_json_is(type, "image_url"))
             read_image(&parts, place, image);
         else if (spw_json_is(type, "file"))
             read_file(&parts, place, file);
+        else if (spw_json_is(type, "thinking"))
+            read_thinking(prompt, thinking);
         else
             prompt_refuse(prompt, "content of type %.*s", SPAN_ARG(span_first(type, 64)));
+        prompt_mark(prompt, cache);
     }
 }
 
@@ -63,12 +77,14 @@ static void read_calls(const struct list_reader *message, spw_span list) {
 static void read_messages(const struct list_reader *root, spw_span list) {
     struct prompt *prompt = root->prompt;
     struct list_reader messages = read_list(root, "messages", list);
-    spw_span role, content, calls, call_id, reasoning, other_reasoning, refusal, audio, old_call;
+    spw_span role, content, calls, call_id, reasoning, other_reasoning, refusal, audio, old_call,
+        cache;
     while (READ_ITEM(&messages, {"role", &role, STRING | REQUIRED},
                      {"content", &content, STRING | LIST}, {"tool_calls", &calls, LIST},
                      {"tool_call_id", &call_id, STRING}, {"reasoning_content", &reasoning, STRING},
                      {"reasoning", &other_reasoning, ANY}, {"refusal", &refusal, STRING},
-                     {"audio", &audio, ANY}, {"function_call", &old_call, ANY})) {
+                     {"audio", &audio, ANY}, {"function_call", &old_call, ANY},
+                     {"cache_control", &cache, OBJECT})) {
         if (audio.ptr) prompt_refuse(prompt, "audio");
         if (old_call.ptr || spw_json_is(role, "function"))
             prompt_refuse(prompt, "the old form of function calls");
@@ -84,14 +100,15 @@ static void read_messages(const struct list_reader *root, spw_span list) {
             prompt_add(prompt, (struct part){.kind = PART_REASONING, .text = reasoning});
         read_content(&messages, place, span_or(content, refusal));
         read_calls(&messages, calls);
+        prompt_mark(prompt, cache);
     }
 }
 
 static void read_tools(const struct list_reader *root, spw_span list) {
     struct list_reader tools = read_list(root, "tools", list);
-    spw_span type, function, custom, name, description, schema, strict, format;
+    spw_span type, function, custom, name, description, schema, strict, format, cache;
     while (READ_ITEM(&tools, {"type", &type, STRING}, {"function", &function, OBJECT},
-                     {"custom", &custom, OBJECT})) {
+                     {"custom", &custom, OBJECT}, {"cache_control", &cache, OBJECT})) {
         if (type.ptr && !span_in(json_inner(type), "function|custom")) {
             prompt_add_foreign_tool(tools.prompt, json_inner(type));
             continue;
@@ -105,7 +122,7 @@ static void read_tools(const struct list_reader *root, spw_span list) {
         prompt_add_tool(tools.prompt,
                         (struct tool){json_inner(name), NO_SPAN, json_inner(description),
                                       json_inner(grammar), schema, json_is_true(strict),
-                                      custom.ptr != NULL});
+                                      custom.ptr != NULL, cache});
     }
 }
 
@@ -138,7 +155,7 @@ void chat_read_request(struct prompt *prompt, const struct body *body) {
                                              "reasoning_content"};
     const struct list_reader root = {.prompt = prompt};
     spw_span messages, tools, choice, parallel, format, effort, old_limit, options, n, audio,
-        modalities, logprobs, functions;
+        modalities, logprobs, functions, reasoning, inner_effort, budget;
     prompt->names = &names;
     if (!READ_BODY(&root, body, {"messages", &messages, LIST | REQUIRED}, {"tools", &tools, LIST},
                    {"tool_choice", &choice, STRING | OBJECT},
@@ -149,7 +166,8 @@ void chat_read_request(struct prompt *prompt, const struct body *body) {
                    {"temperature", &prompt->temperature, NUMBER}, {"top_p", &prompt->top_p, NUMBER},
                    {"stop", &prompt->stop, STRING | LIST}, {"stream_options", &options, OBJECT},
                    {"n", &n, NUMBER}, {"audio", &audio, ANY}, {"modalities", &modalities, LIST},
-                   {"logprobs", &logprobs, ANY}, {"functions", &functions, LIST}))
+                   {"logprobs", &logprobs, ANY}, {"functions", &functions, LIST},
+                   {"reasoning", &reasoning, ANY}, {"cache_control", &prompt->cache, OBJECT}))
         return;
     if (spw_json_integer(n, 1) > 1) prompt_refuse(prompt, "`n` above 1");
     if (audio.ptr || span_find(modalities, SPAN("\"audio\"")))
@@ -157,7 +175,12 @@ void chat_read_request(struct prompt *prompt, const struct body *body) {
     if (json_is_true(logprobs)) prompt_refuse(prompt, "a request for `logprobs`");
     if (spw_json_filled(functions)) prompt_refuse(prompt, "`functions`; send `tools`");
     prompt->max_tokens = span_or(prompt->max_tokens, old_limit);
-    prompt->effort = effort_named(json_inner(effort));
+    /* OpenRouter's clients say it so. */
+    READ_OBJECT(&root, "reasoning", json_is_object(reasoning) ? reasoning : NO_SPAN,
+                {"effort", &inner_effort, STRING}, {"max_tokens", &budget, NUMBER});
+    prompt->effort = effort_named(json_inner(span_or(effort, inner_effort)));
+    if (!prompt->effort && budget.ptr)
+        prompt->effort = effort_of_budget(spw_json_integer(budget, 0));
     prompt->one_call_at_a_time = json_is_false(parallel);
     read_messages(&root, messages);
     read_tools(&root, tools);

@@ -1,4 +1,5 @@
 #include "dialect/chat/chat.h"
+#include "dialect/edit/seals.h"
 #include "dialect/neutral/writer.h"
 
 static void put_assistant(struct buffer *out, struct parts turn) {
@@ -12,14 +13,24 @@ static void put_assistant(struct buffer *out, struct parts turn) {
     if (parts_have(turn, PART_REASONING))
         put_joined(out, "reasoning_content", turn, PART_REASONING);
     if (has_calls) json_put(out, "tool_calls", "[");
+    spw_span signature = NO_SPAN;
     EACH_PART (call, turn) {
+        if (call->kind == PART_REASONING)
+            signature = span_or(seal_open(call->seal, SEAL_CALL), signature);
         if (call->kind != PART_CALL) continue;
         json_put(out, NULL, "{\"type\":\"function\"");
         put_call_id(out, "id", call);
         json_put(out, "function", "{");
         put_tool_name(out, call->scope, call->name);
         put_arguments_text(out, call);
-        buffer_puts(out, "}}");
+        buffer_putc(out, '}');
+        if (signature.ptr) {
+            json_put(out, "extra_content", "{\"google\":{");
+            put_string(out, "thought_signature", signature);
+            buffer_puts(out, "}}");
+        }
+        signature = NO_SPAN;
+        buffer_putc(out, '}');
     }
     buffer_puts(out, has_calls ? "]}" : "}");
 }
@@ -100,6 +111,7 @@ static void put_tools(struct buffer *out, const struct prompt *prompt) {
 }
 
 size_t chat_write_request(struct buffer *out, struct prompt *prompt) {
+    prompt_drop_marks(prompt);
     if (prompt->stream) json_put(out, "stream_options", "{\"include_usage\":true}");
     json_put_raw(out, "max_tokens", prompt->max_tokens);
     json_put_raw(out, "temperature", prompt->temperature);

@@ -16,7 +16,10 @@
     X(THOUGHT_SIGNATURES, "thought_signatures") \
     X(REASONING_CONTENT, "reasoning_content") \
     X(PLAIN_MESSAGES, "plain_messages") \
-    X(ADAPTIVE_THINKING, "adaptive_thinking")
+    X(ADAPTIVE_THINKING, "adaptive_thinking") \
+    X(BUDGET_THINKING, "budget_thinking") \
+    X(NO_LATE_SYSTEM, "no_late_system") \
+    X(FOREIGN_SIGNATURES, "foreign_signatures")
 /* clang-format on */
 
 #define QUIRK_PLACE(id, name) QUIRK_PLACE_##id,
@@ -34,6 +37,7 @@ static inline struct names quirk_names(void) {
 /* A change to one top-level field of a request. */
 struct field_change {
     const char *name;
+    spw_span key;   /* `name` as a JSON string */
     spw_span value; /* JSON; absent to drop the field */
 };
 
@@ -43,6 +47,8 @@ struct tailoring {
     const struct field_change *changes;
     size_t change_count;
     unsigned quirks;
+    int64_t max_output_tokens; /* 0 for no cap */
+    unsigned caching_dialects; /* a bit for each in which a conversation is marked for caching */
 };
 
 #endif

@@ -34,8 +34,3 @@ bool seal_must_go(spw_span block, const struct unsealing *unsealing) {
     return sealing == MARKED || (sealing == SEALED && unsealing->last_refused.ptr &&
                                  block.ptr <= unsealing->last_refused.ptr);
 }
-
-bool seals_are_blamed(spw_span message) {
-    return span_has_any(message, "ignature|ncrypted|redacted_thinking|thinking block|"
-                                 "`thinking` block|'rs_|reasoning item");
-}

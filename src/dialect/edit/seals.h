@@ -11,7 +11,12 @@
 #include "dialect/edit/splice.h"
 
 #define SEAL_MARK "~spillway:" /* a rare first byte makes it quick to search for */
-enum { SEAL_THINKING = 't', SEAL_REDACTED = 'r', SEAL_ENCRYPTED = 'e' };
+enum {
+    SEAL_THINKING = 't',
+    SEAL_REDACTED = 'r',
+    SEAL_ENCRYPTED = 'e',
+    SEAL_CALL = 'c' /* of the call that follows */
+};
 
 /* The kind and text that this JSON value carries; absent unless it has the mark. */
 static inline spw_span seal_carried(spw_span value) {
@@ -46,8 +51,5 @@ struct seal_survey {
 };
 void seals_survey_blocks(struct seal_survey *survey, spw_span list);
 bool seal_must_go(spw_span block, const struct unsealing *unsealing);
-
-/* Whether a provider's message says that it refuses a seal. */
-bool seals_are_blamed(spw_span message);
 
 #endif

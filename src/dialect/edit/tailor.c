@@ -1,119 +1,209 @@
 #include "dialect/edit/tailor.h"
 
-#include "dialect/neutral/prompt.h"
+#include "dialect/edit/within.h"
 
-struct job {
-    struct splice *splice;
-    const struct body *body;
-    const struct fitting *fitting;
-    unsigned quirks;
-    enum effort effort; /* that of a thinking budget which is being replaced */
-};
+bool fitting_uses(const struct fitting *fitting, enum quirk quirk) {
+    if (!(fitting->tailoring.quirks & quirk)) return false;
+    EACH_REPAIR (repair, &fitting->repairs)
+        if (repair->kind == REPAIR_QUIRK && repair->amount == quirk)
+            DROP(fitting->dropped, repair->name);
+    return true;
+}
 
-static bool is_changed(const struct job *job, spw_span key) {
-    const struct tailoring *tailoring = &job->fitting->tailoring;
-    for (size_t i = 0; i < tailoring->change_count; i++)
-        if (spw_json_is(key, tailoring->changes[i].name)) return true;
+static bool is_refused_seal(void *fitting, spw_span block) {
+    uint64_t hash = repair_hash_value(block);
+    EACH_REPAIR (repair, &((const struct fitting *)fitting)->repairs)
+        if (repair->kind == REPAIR_SEAL && repair->value == hash) return true;
     return false;
 }
 
-/* The key that this provider knows the output limit by, if `key` is the other one. */
-static spw_span renamed(const struct job *job, spw_span key) {
-    if (job->quirks & QUIRK_MAX_COMPLETION_TOKENS && spw_json_is(key, "max_tokens"))
-        return SPAN("\"max_completion_tokens\"");
-    if (job->quirks & QUIRK_MAX_TOKENS && spw_json_is(key, "max_completion_tokens"))
-        return SPAN("\"max_tokens\"");
-    return NO_SPAN;
+/* A repair outranks the quirk that would undo it. */
+static unsigned with_quirk(unsigned quirks, unsigned bit) {
+    static const unsigned rivals[] = {QUIRK_MAX_TOKENS | QUIRK_MAX_COMPLETION_TOKENS,
+                                      QUIRK_ADAPTIVE_THINKING | QUIRK_BUDGET_THINKING};
+    for (size_t i = 0; i < COUNT_OF(rivals); i++)
+        if (bit & rivals[i]) quirks &= ~rivals[i];
+    return quirks | bit;
 }
 
-static bool is_refused(const struct job *job, spw_span key) {
-    return (job->quirks & QUIRK_NO_SAMPLING &&
-            span_in(json_inner(key), "temperature|top_p|top_k")) ||
-           (job->quirks & QUIRK_NO_STORE && spw_json_is(key, "store")) ||
-           (job->fitting->unsealing.stops_thinking && !job->effort && spw_json_is(key, "thinking"));
-}
-
-/* A dialect may carry these in its path. */
-static bool is_elsewhere(const struct job *job, spw_span key) {
-    const struct dialect *dialect = job->fitting->dialect;
-    return (!dialect->model_in_body && spw_json_is(key, "model")) ||
-           (!dialect->stream_in_body && spw_json_is(key, "stream"));
-}
-
-static void add_effort(struct job *job, spw_span config) {
-    if (!json_is_object(config) || spw_json_get(config, "effort").ptr) return;
-    buffer_printf(splice_replace(job->splice, (spw_span){config.ptr + 1, 0}), "\"effort\":\"%s\"%s",
-                  effort_name(job->effort), spw_json_filled(config) ? "," : "");
-}
-
-static void tailor_value(struct job *job, spw_span key, spw_span value) {
-    const struct fitting *fitting = job->fitting;
-    const struct editing *editing = &fitting->dialect->editing;
-    if (value.ptr == job->body->model.ptr) {
-        buffer_add(splice_replace(job->splice, value), fitting->tailoring.model);
-    } else if (json_is_array(value) && spw_json_is(key, editing->conversation)) {
-        editing->edit_conversation(job->splice, value, fitting);
-    } else if (job->effort && spw_json_is(key, "thinking")) {
-        buffer_puts(splice_replace(job->splice, value),
-                    "{\"type\":\"adaptive\",\"display\":\"summarized\"}");
-    } else if (job->effort && spw_json_is(key, "output_config")) {
-        add_effort(job, value);
+void fitting_prepare(struct fitting *fitting, const struct body *body) {
+    unsigned *quirks = &fitting->tailoring.quirks;
+    bool has_seals = false;
+    EACH_REPAIR (repair, &fitting->repairs) {
+        if (repair->kind == REPAIR_QUIRK) *quirks = with_quirk(*quirks, (unsigned)repair->amount);
+        fitting->edits_within |= repair->kind == REPAIR_INNER_FIELD;
+        has_seals |= repair->kind == REPAIR_SEAL;
     }
+    *quirks &= fitting->dialect->editing.quirks;
+    fitting->edits_within |= (*quirks & QUIRK_NO_LATE_SYSTEM) != 0;
+    fitting->unsealing =
+        seals_survey(body, fitting->dialect, has_seals ? is_refused_seal : NULL, fitting);
 }
 
-static void append_changes(const struct job *job, struct splice_walk *walk) {
-    const struct tailoring *tailoring = &job->fitting->tailoring;
+static void leave_out(struct outline *outline, const char *name, const struct fitting *fitting) {
+    if (outline_remove(outline, name)) DROP(fitting->dropped, name);
+}
+
+static void rename_limit(struct outline *outline, const char *from, spw_span to_key, const char *to,
+                         enum quirk quirk, const struct fitting *fitting) {
+    struct member *member = outline_find(outline, from);
+    if (!(fitting->tailoring.quirks & quirk)) return;
+    if (member && fitting_uses(fitting, quirk) && !outline_find(outline, to)) {
+        outline_remove(outline, to);
+        member->key = to_key;
+    }
+    outline_remove(outline, from);
+}
+
+static void apply_quirks(struct outline *outline, const struct fitting *fitting) {
+    static const char *const sampling[] = {"temperature", "top_p", "top_k"};
+    unsigned quirks = fitting->tailoring.quirks;
+    rename_limit(outline, "max_tokens", SPAN("\"max_completion_tokens\""), "max_completion_tokens",
+                 QUIRK_MAX_COMPLETION_TOKENS, fitting);
+    rename_limit(outline, "max_completion_tokens", SPAN("\"max_tokens\""), "max_tokens",
+                 QUIRK_MAX_TOKENS, fitting);
+    for (size_t i = 0; quirks & QUIRK_NO_SAMPLING && i < COUNT_OF(sampling); i++)
+        leave_out(outline, sampling[i], fitting);
+    if (quirks & QUIRK_NO_STORE) leave_out(outline, "store", fitting);
+}
+
+/* They come last in the body, and nothing but a cap or a repair changes them. */
+static void apply_changes(struct outline *outline, const struct tailoring *tailoring) {
     for (size_t i = 0; i < tailoring->change_count; i++) {
         const struct field_change *change = &tailoring->changes[i];
-        if (!change->value.ptr) continue;
-        struct buffer *out = splice_append(walk);
-        json_put_text(out, NULL, change->name);
-        buffer_putc(out, ':');
-        buffer_add(out, change->value);
+        outline_remove(outline, change->name);
+        if (change->value.ptr) outline_set_span(outline, change->key, change->value);
     }
 }
 
-static void tailor_members(struct job *job) {
-    struct splice_walk walk = splice_enter(job->splice, job->body->text);
-    spw_json_cursor members = body_members(job->body);
-    bool has_output_config = is_changed(job, SPAN("\"output_config\""));
-    bool has_both_limits = job->quirks & (QUIRK_MAX_TOKENS | QUIRK_MAX_COMPLETION_TOKENS) &&
-                           body_field(job->body, "max_tokens").ptr &&
-                           body_field(job->body, "max_completion_tokens").ptr;
-    for (spw_span key, value; spw_json_member(&members, &key, &value);) {
-        spw_span member = span_between(key.ptr, span_end(value)), new_key = renamed(job, key);
-        bool refused = is_refused(job, key);
-        if (refused) dropped_add(job->fitting->dropped, json_inner(key));
-        if (refused || is_changed(job, key) || is_elsewhere(job, key) ||
-            (new_key.ptr && (has_both_limits || is_changed(job, new_key)))) {
-            splice_remove(&walk, member);
+/* Whether there was a limit above `most`. */
+static bool cap_limit(struct outline *outline, int64_t most) {
+    bool any = false;
+    EACH_MEMBER (member, outline) {
+        if (member->is_gone ||
+            !span_in(json_inner(member->key),
+                     "max_tokens|max_completion_tokens|max_output_tokens") ||
+            spw_json_integer(member->value, 0) <= most)
             continue;
-        }
-        splice_keep(&walk, member);
-        if (new_key.ptr) buffer_add(splice_replace(job->splice, key), new_key);
-        has_output_config |= spw_json_is(key, "output_config");
-        tailor_value(job, key, value);
+        struct buffer value = {0};
+        buffer_put_count(&value, (uint64_t)most);
+        outline->members.bytes.failed |= value.failed;
+        buffer_free(&member->made);
+        member->made = value;
+        member->value = buffer_span(&member->made);
+        any = true;
     }
-    if (job->effort && !has_output_config)
-        buffer_printf(splice_append(&walk), "\"output_config\":{\"effort\":\"%s\"}",
-                      effort_name(job->effort));
-    const char *added = job->fitting->dialect->added_members;
-    if (added) buffer_puts(splice_append(&walk), added);
-    append_changes(job, &walk);
+    return any;
+}
+
+static void apply_caps(struct outline *outline, const struct fitting *fitting) {
+    if (fitting->tailoring.max_output_tokens)
+        cap_limit(outline, fitting->tailoring.max_output_tokens);
+    EACH_REPAIR (repair, &fitting->repairs)
+        if (repair->kind == REPAIR_LIMIT && cap_limit(outline, repair->amount))
+            DROP(fitting->dropped, repair->name);
+}
+
+static void remove_refused(struct outline *outline, const struct repair *repair,
+                           const struct fitting *fitting) {
+    char outer[sizeof repair->name];
+    memcpy(outer, repair->name, sizeof outer);
+    char *inner = strchr(outer, '.');
+    if (inner) *inner++ = '\0';
+    EACH_MEMBER (member, outline) {
+        if (member->is_gone || !spw_json_is(member->key, outer)) continue;
+        spw_span value = inner ? spw_json_get(member->value, inner) : member->value;
+        if (!value.ptr || (repair->value && repair->value != repair_hash_value(value))) continue;
+        DROP(fitting->dropped, repair->name);
+        member->is_gone = !inner;
+        if (!inner) continue;
+        outline_set_inner(outline, member->key, inner, NO_SPAN);
+        return;
+    }
+}
+
+/* Writing to the cache costs more than plain input, so only what will be sent again is marked: a
+ * request with tools, or one that continues a conversation. */
+static void mark_for_caching(struct outline *outline, const struct body *body,
+                             const struct fitting *fitting) {
+    unsigned caching = fitting->tailoring.caching_dialects;
+    if (!caching || !(caching >> dialect_index(fitting->dialect) & 1)) return;
+    bool goes_on = spw_json_filled(outline_value(outline, "tools"));
+    spw_json_cursor messages =
+        spw_json_open(outline_value(outline, fitting->dialect->editing.conversation));
+    for (spw_span message, role; !goes_on && JSON_PICK_NEXT(&messages, &message, {"role", &role});)
+        goes_on = spw_json_is(role, "assistant");
+    if (goes_on &&
+        !memmem(body->text.ptr, body->text.len, "\"cache_control\"", strlen("\"cache_control\"")))
+        outline_set_span(outline, SPAN("\"cache_control\""), SPAN("{\"type\":\"ephemeral\"}"));
+}
+
+void tailor_outline(struct outline *outline, const struct body *body, const struct fitting *fitting,
+                    struct budget *budget) {
+    const struct dialect *dialect = fitting->dialect;
+    const struct editing *editing = &dialect->editing;
+    outline_read(outline, body, budget);
+    struct member *model = outline_find(outline, "model");
+    if (model) model->value = fitting->tailoring.model;
+    if (!dialect->model_in_body) outline_remove(outline, "model");
+    if (!dialect->stream_in_body) outline_remove(outline, "stream");
+    spw_json_cursor added = spw_json_open(span_of(dialect->added_members));
+    for (spw_span key, value; spw_json_member(&added, &key, &value);)
+        outline_set_span(outline, key, value);
+    apply_quirks(outline, fitting);
+    if (editing->choose_forms) editing->choose_forms(outline, fitting);
+    mark_for_caching(outline, body, fitting);
+    apply_changes(outline, &fitting->tailoring);
+    apply_caps(outline, fitting);
+    EACH_REPAIR (repair, &fitting->repairs)
+        if (repair->kind == REPAIR_FIELD) remove_refused(outline, repair, fitting);
+    if (editing->settle) editing->settle(outline, fitting);
+}
+
+static void splice_member(struct splice_walk *walk, const struct member *member,
+                          const struct fitting *fitting) {
+    const struct editing *editing = &fitting->dialect->editing;
+    splice_keep_if(walk, span_between(member->old_key.ptr, span_end(member->old_value)),
+                   !member->is_gone);
+    if (member->is_gone) return;
+    if (member->key.ptr != member->old_key.ptr)
+        buffer_add(splice_replace(walk->splice, member->old_key), member->key);
+    if (member->value.ptr != member->old_value.ptr)
+        buffer_add(splice_replace(walk->splice, member->old_value), member->value);
+    else if (json_is_array(member->value) && spw_json_is(member->key, editing->conversation))
+        editing->edit_conversation(walk->splice, member->value, fitting);
+    else if (fitting->edits_within && span_in(json_inner(member->key), LISTS_BESIDE_CONVERSATION))
+        edit_within(walk->splice, member->value, fitting, false);
+}
+
+static bool needs_only_its_model(const struct fitting *fitting) {
+    const struct dialect *dialect = fitting->dialect;
+    const struct tailoring *tailoring = &fitting->tailoring;
+    return dialect->model_in_body && dialect->stream_in_body && !dialect->added_members &&
+           !tailoring->quirks && !tailoring->change_count && !tailoring->max_output_tokens &&
+           !tailoring->caching_dialects && !vector_count(&fitting->repairs.list) &&
+           !fitting->unsealing.any && !fitting->effort;
 }
 
 bool tailor(struct splice *splice, const struct body *body, const struct fitting *fitting) {
-    const struct dialect *dialect = fitting->dialect;
-    unsigned quirks = fitting->tailoring.quirks & dialect->editing.quirks;
-    struct job job = {splice, body, fitting, quirks, EFFORT_UNSAID};
-    if (quirks & QUIRK_ADAPTIVE_THINKING) {
-        spw_span budget = spw_json_get(body_field(body, "thinking"), "budget_tokens");
-        if (budget.ptr) job.effort = effort_of_budget(spw_json_integer(budget, 0));
-    }
-    bool is_usual = dialect->model_in_body && dialect->stream_in_body && !dialect->added_members;
-    if (quirks || fitting->tailoring.change_count || fitting->unsealing.any || !is_usual)
-        tailor_members(&job);
-    else
+    if (needs_only_its_model(fitting)) {
         buffer_add(splice_replace(splice, body->model), fitting->tailoring.model);
-    return splice_end(splice);
+        return splice_end(splice);
+    }
+    struct outline outline;
+    struct splice_walk walk = splice_enter(splice, body->text);
+    tailor_outline(&outline, body, fitting, splice->added.budget);
+    bool is_whole = !outline.members.bytes.failed;
+    EACH_MEMBER (member, &outline) {
+        if (member->old_key.ptr) {
+            splice_member(&walk, member, fitting);
+        } else if (!member->is_gone) {
+            struct buffer *out = splice_append(&walk);
+            buffer_add(out, member->key);
+            buffer_putc(out, ':');
+            buffer_add(out, member->value);
+        }
+    }
+    outline_free(&outline);
+    return splice_end(splice) && is_whole;
 }

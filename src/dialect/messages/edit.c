@@ -1,4 +1,5 @@
 /* Taking out the thinking blocks that a target would refuse. */
+#include "dialect/edit/within.h"
 #include "dialect/messages/messages.h"
 
 void messages_survey_seals(struct seal_survey *survey, const struct body *body) {
@@ -25,25 +26,45 @@ static bool would_be_emptied(spw_span content, const struct unsealing *unsealing
     return spw_json_first(content).ptr != NULL;
 }
 
-static void remove_blocks(struct splice *splice, spw_span content,
-                          const struct unsealing *unsealing) {
+static void edit_blocks(struct splice *splice, spw_span content, const struct fitting *fitting) {
     struct splice_walk walk = splice_enter(splice, content);
     spw_json_cursor blocks = spw_json_open(content);
-    for (spw_span block; spw_json_element(&blocks, &block);)
-        splice_keep_if(&walk, block, !seal_must_go(block, unsealing));
+    for (spw_span block; spw_json_element(&blocks, &block);) {
+        bool goes = seal_must_go(block, &fitting->unsealing);
+        splice_keep_if(&walk, block, !goes);
+        if (!goes) edit_within(splice, block, fitting, false);
+    }
+}
+
+static void edit_message(struct splice *splice, spw_span message, spw_span sealed,
+                         const struct fitting *fitting) {
+    struct splice_walk walk = splice_enter(splice, message);
+    spw_json_cursor members = spw_json_open(message);
+    for (spw_span key, value; spw_json_member(&members, &key, &value);) {
+        if (value.ptr != sealed.ptr) {
+            edit_member(&walk, key, value, fitting, true);
+            continue;
+        }
+        splice_keep(&walk, span_between(key.ptr, span_end(value)));
+        edit_blocks(splice, value, fitting);
+    }
 }
 
 void messages_edit_conversation(struct splice *splice, spw_span list,
                                 const struct fitting *fitting) {
-    if (!fitting->unsealing.any) return;
+    if (!fitting->unsealing.any) {
+        edit_within(splice, list, fitting, true);
+        return;
+    }
     DROP(fitting->dropped, "thinking_blocks");
     struct splice_walk walk = splice_enter(splice, list);
     spw_json_cursor messages = spw_json_open(list);
     spw_span message, role, content;
     while (JSON_PICK_NEXT(&messages, &message, {"role", &role}, {"content", &content})) {
-        bool has_blocks = spw_json_is(role, "assistant") && json_is_array(content);
-        bool goes = has_blocks && would_be_emptied(content, &fitting->unsealing);
+        spw_span sealed =
+            spw_json_is(role, "assistant") && json_is_array(content) ? content : NO_SPAN;
+        bool goes = would_be_emptied(sealed, &fitting->unsealing);
         splice_keep_if(&walk, message, !goes);
-        if (has_blocks && !goes) remove_blocks(splice, content, &fitting->unsealing);
+        if (!goes) edit_message(splice, message, sealed, fitting);
     }
 }

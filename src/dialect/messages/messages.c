@@ -6,6 +6,13 @@ static void read_usage(struct usage *usage, spw_span object) {
     JSON_PICK(object, {"input_tokens", &input}, {"output_tokens", &output},
               {"cache_read_input_tokens", &read}, {"cache_creation_input_tokens", &written});
     int64_t uncached = usage->input - usage->cache_read - usage->cache_written;
+    /* A later account of the input replaces the earlier, as after compaction. Some servers end on
+     * zeros for all that they said before. */
+    if (spw_json_integer(input, 0) > 0 || spw_json_integer(read, 0) > 0) {
+        if (input.ptr) uncached = 0;
+        if (read.ptr) usage->cache_read = 0;
+        if (written.ptr) usage->cache_written = 0;
+    }
     usage_take(&uncached, input);
     usage_take(&usage->cache_read, read);
     usage_take(&usage->cache_written, written);
@@ -43,6 +50,7 @@ const struct dialect messages_dialect = {
     .key_header = "x-api-key",
     .version_header = "anthropic-version",
     .usual_version = "2023-06-01",
+    .beta_header = "anthropic-beta",
     .own_headers = "anthropic-version|anthropic-beta",
     .framing = &sse_framing,
     .keep_alive = SSE_KEEP_ALIVE,
@@ -51,7 +59,10 @@ const struct dialect messages_dialect = {
     .closing_event = "event: message_stop\ndata: {\"type\":\"message_stop\"}\n\n",
     .errors = {write_error_body, write_error_event, .overflow_words = "prompt is too long",
                .too_large_type = "request_too_large"},
-    .editing = {"messages", QUIRK_NO_SAMPLING | QUIRK_ADAPTIVE_THINKING, messages_survey_seals,
-                messages_edit_conversation},
+    .editing = {"messages",
+                QUIRK_NO_SAMPLING | QUIRK_ADAPTIVE_THINKING | QUIRK_BUDGET_THINKING |
+                    QUIRK_NO_LATE_SYSTEM,
+                messages_survey_seals, messages_edit_conversation, messages_choose_thinking,
+                messages_settle_thinking, .needs_limit = true, .has_system_field = true},
     .codec = &codec,
 };

@@ -12,5 +12,9 @@ extern const struct answer_writer messages_answer_writer;
 void messages_survey_seals(struct seal_survey *survey, const struct body *body);
 void messages_edit_conversation(struct splice *splice, spw_span list,
                                 const struct fitting *fitting);
+void messages_choose_thinking(struct outline *outline, const struct fitting *fitting);
+void messages_settle_thinking(struct outline *outline, const struct fitting *fitting);
+/* 0 if there is to be no thinking, or the limit leaves no room for any. */
+int64_t thinking_budget(enum effort effort, int64_t max_tokens);
 
 #endif

@@ -44,11 +44,12 @@ static void read_whole(struct completion *c, spw_span answer) {
 }
 
 static void read_event(struct completion *c, spw_span name, spw_span data) {
-    spw_span type, index, block, delta;
-    JSON_PICK(data, {"type", &type}, {"index", &index}, {"delta", &delta},
+    spw_span type, index, block, delta, message;
+    JSON_PICK(data, {"type", &type}, {"index", &index}, {"delta", &delta}, {"message", &message},
               {"content_block", &block});
     name = span_or(json_inner(type), name);
     int64_t key = spw_json_integer(index, 0);
+    if (span_is(name, "message_start")) read_whole(c, message);
     if (span_is(name, "content_block_delta")) read_block(c, key, delta);
     if (span_is(name, "content_block_start")) read_block(c, key, block);
     if (span_is(name, "content_block_stop")) close_block(c, key);

@@ -1,10 +1,10 @@
 #include "dialect/edit/seals.h"
 #include "dialect/messages/messages.h"
+#include "dialect/messages/schema.h"
 #include "dialect/neutral/writer.h"
 
 /* The field is required, and current Claude models all allow this. */
 #define USUAL_MAX_TOKENS 32000
-#define LEAST_BUDGET 1024
 
 /* Anthropic refuses a text block of white space. */
 static bool is_blank(spw_span escaped) {
@@ -45,20 +45,31 @@ static void put_thinking(struct buffer *out, struct prompt *prompt, const struct
     buffer_putc(out, '}');
 }
 
+/* Adds the client's mark to the block that has just been closed. */
+static void put_mark(struct buffer *out, spw_span cache) {
+    if (!cache.ptr || out->failed) return;
+    out->len--;
+    json_put_raw(out, "cache_control", cache);
+    buffer_putc(out, '}');
+}
+
 /* Anything but calls and results. */
 static void put_blocks(struct buffer *out, struct prompt *prompt, struct parts parts,
                        bool in_result) {
     EACH_PART (part, parts) {
         if (part->in_result != in_result) continue;
+        size_t start = out->len;
         if (part->kind == PART_TEXT && !is_blank(part->text))
             put_text_block(out, "text", part->text);
         if (part->kind == PART_REASONING) put_thinking(out, prompt, part);
         if (part_is_media(part)) put_media(out, prompt, part);
+        if (out->len > start && !in_result && part->kind != PART_REASONING)
+            put_mark(out, part->cache);
     }
 }
 
-/* Results must open a message, and calls must end one. */
-static void put_turn(struct buffer *out, struct prompt *prompt, struct parts turn) {
+/* Results must open a message, and calls must end one. False if the turn has nothing to send. */
+static bool put_turn(struct buffer *out, struct prompt *prompt, struct parts turn) {
     size_t start = out->len;
     json_put(out, NULL,
              turn.first->role == ROLE_ASSISTANT ? "{\"role\":\"assistant\",\"content\":["
@@ -69,8 +80,10 @@ static void put_turn(struct buffer *out, struct prompt *prompt, struct parts tur
         json_put(out, NULL, "{\"type\":\"tool_result\"");
         put_call_id(out, "tool_use_id", result);
         json_put(out, "content", "[");
-        put_blocks(out, prompt, parts_of_result(result, turn), true);
+        struct parts content = parts_of_result(result, turn);
+        put_blocks(out, prompt, content, true);
         buffer_puts(out, "]}");
+        put_mark(out, content.end[-1].cache);
     }
     put_blocks(out, prompt, turn, false);
     EACH_PART (call, turn) {
@@ -80,18 +93,25 @@ static void put_turn(struct buffer *out, struct prompt *prompt, struct parts tur
         put_tool_name(out, call->scope, call->name);
         put_arguments_object(out, "input", call->text, call->form);
         buffer_putc(out, '}');
+        put_mark(out, call->cache);
     }
-    if (out->len == empty)
-        out->len = start;
-    else
-        buffer_puts(out, "]}");
+    bool is_empty = out->len == empty;
+    buffer_puts(out, "]}");
+    if (is_empty) out->len = start;
+    return !is_empty;
 }
 
 static void put_tools(struct buffer *out, struct prompt *prompt) {
     json_put(out, "tools", "[");
     EACH_TOOL (tool, prompt) {
         json_put(out, NULL, "{");
-        put_tool_members(out, "input_schema", tool);
+        struct tool flat = *tool;
+        struct buffer schema = {.budget = out->budget};
+        if (schema_flatten(&schema, tool->schema)) flat.schema = buffer_span(&schema);
+        out->failed |= schema.failed;
+        if (!schema.failed) put_tool_members(out, "input_schema", &flat);
+        buffer_free(&schema);
+        json_put_raw(out, "cache_control", tool->cache);
         buffer_putc(out, '}');
         /* Anthropic's strict mode refuses schemas that OpenAI's takes. */
         if (tool->strict) DROP(&prompt->report->dropped, "strict");
@@ -124,19 +144,15 @@ static bool may_think(const struct prompt *prompt) {
 }
 
 static void put_limits(struct buffer *out, struct prompt *prompt) {
-    static const int64_t budgets[] = {[EFFORT_MINIMAL] = LEAST_BUDGET, 2048, 8192, 16000};
     struct dropped *dropped = &prompt->report->dropped;
     int64_t max_tokens = spw_json_integer(prompt->max_tokens, USUAL_MAX_TOKENS);
-    int64_t budget =
-        budgets[prompt->effort] < max_tokens / 2 ? budgets[prompt->effort] : max_tokens / 2;
-    bool thinks = budget >= LEAST_BUDGET && may_think(prompt);
+    int64_t budget = thinking_budget(prompt->effort, max_tokens);
+    bool thinks = budget && may_think(prompt);
     json_put_integer(out, "max_tokens", max_tokens);
     if (thinks) {
         json_put(out, "thinking", "{\"type\":\"enabled\"");
         json_put_integer(out, "budget_tokens", budget);
         buffer_putc(out, '}');
-    } else if (budgets[prompt->effort]) {
-        DROP(dropped, prompt->names->effort);
     }
     /* Claude takes one of the two, and neither while it thinks. Its temperature ends at 1. */
     if (prompt->temperature.ptr && thinks)
@@ -170,9 +186,11 @@ static void put_system(struct buffer *out, struct prompt *prompt, struct parts o
 
 size_t messages_write_request(struct buffer *out, struct prompt *prompt) {
     put_limits(out, prompt);
+    json_put_raw(out, "cache_control", prompt->cache);
     if (prompt->format.kind == FORMAT_SCHEMA) {
         json_put(out, "output_config", "{\"format\":{\"type\":\"json_schema\"");
-        json_put_raw(out, "schema", prompt->format.schema);
+        json_key(out, "schema");
+        schema_write_strict(out, prompt->format.schema);
         buffer_puts(out, "}}");
     }
     if (vector_count(&prompt->tools)) put_tools(out, prompt);
@@ -184,7 +202,15 @@ size_t messages_write_request(struct buffer *out, struct prompt *prompt) {
     json_key(out, "messages");
     size_t start = out->len;
     buffer_putc(out, '[');
-    while (rest.first != rest.end) put_turn(out, prompt, parts_take_turn(&rest));
+    bool awaits_answer = false;
+    while (rest.first != rest.end) {
+        struct parts turn = parts_take_turn(&rest);
+        if (put_turn(out, prompt, turn)) awaits_answer = turn.first->role != ROLE_ASSISTANT;
+    }
+    /* Claude refuses a conversation that does not end with the user's words. */
+    if (!awaits_answer)
+        json_put(out, NULL,
+                 "{\"role\":\"user\",\"content\":[{\"type\":\"text\",\"text\":\"Continue.\"}]}");
     buffer_putc(out, ']');
     return start;
 }

@@ -10,7 +10,7 @@ static struct budget *budget_of(const struct completion *c) { return c->options.
 
 static struct block new_block(const struct completion *c, enum part_kind kind, int64_t key) {
     struct buffer empty = {.budget = budget_of(c)};
-    return (struct block){kind, key, empty, empty, empty, empty};
+    return (struct block){kind, key, empty, empty, empty, empty, {0}};
 }
 
 static bool block_failed(const struct block *block) {
@@ -27,7 +27,7 @@ static void free_block(struct completion *c, struct block *block) {
 
 void completion_begin(struct completion *c, const struct completion_options *options) {
     *c = (struct completion){.options = *options, .writer = options->to->answer_writer};
-    c->waiting.bytes.budget = budget_of(c);
+    c->waiting.bytes.budget = c->item_ids.bytes.budget = budget_of(c);
     for (size_t i = 0; i < COUNT_OF(c->kept); i++) c->kept[i].budget = budget_of(c);
 }
 
@@ -36,7 +36,22 @@ static void begin_stream(struct completion *c) {
     c->began = true;
 }
 
+static void announce(struct completion *c) {
+    if (c->is_announced) return;
+    c->is_announced = true;
+    c->tool = tool_table_find(c->block.kind == PART_CALL ? c->options.tool_table : NO_SPAN,
+                              buffer_span(&c->block.name));
+    if (c->options.streamed) c->writer->open(c);
+}
+
+/* Some providers write "no arguments" as null. */
+static bool may_be_null(const struct block *call) {
+    return span_equal(buffer_span(&call->text), span_first(SPAN("null"), call->text.len));
+}
+
 static void write_new_text(struct completion *c) {
+    if (c->block.kind == PART_CALL && may_be_null(&c->block)) return;
+    announce(c);
     spw_span text = span_after(buffer_span(&c->block.text), c->written);
     if (!c->options.streamed || !text.len || !c->writer->delta(c, text)) return;
     if (c->block.kind != PART_CALL && !c->writer->keeps_text) c->block.text.len = 0;
@@ -45,7 +60,9 @@ static void write_new_text(struct completion *c) {
 
 static void close_block(struct completion *c) {
     if (!c->is_open) return;
-    if (c->block.kind == PART_CALL && !c->block.text.len && !c->tool.custom) {
+    announce(c);
+    if (c->block.kind == PART_CALL && may_be_null(&c->block) && !c->tool.custom) {
+        c->block.text.len = 0;
         buffer_puts(&c->block.text, "{}");
         write_new_text(c);
     }
@@ -61,27 +78,41 @@ static void open_block(struct completion *c, struct block block) {
     begin_stream(c);
     c->block = block;
     c->is_open = true;
+    c->is_announced = false;
     c->written = 0;
-    c->tool = tool_table_find(block.kind == PART_CALL ? c->options.tool_table : NO_SPAN,
-                              buffer_span(&c->block.name));
-    if (c->options.streamed) c->writer->open(c);
     write_new_text(c);
 }
 
-static bool has_whole_arguments(struct completion *c, const struct block *call) {
-    struct buffer text = {.budget = budget_of(c)};
-    json_unescape(&text, buffer_span(&call->text));
-    bool whole = spw_json_valid(buffer_span(&text));
-    c->out_of_memory |= text.failed;
-    buffer_free(&text);
-    return whole;
+static void follow_nesting(struct nesting *n, char next) {
+    if (n->after_backslash) {
+        n->after_backslash = false;
+    } else if (n->in_string) {
+        n->after_backslash = next == '\\';
+        n->in_string = next != '"';
+    } else {
+        n->in_string = next == '"';
+        n->depth += (next == '{') - (next == '}');
+        n->has_opened |= next == '{';
+    }
+}
+
+static bool has_whole_arguments(struct block *call) {
+    struct nesting *nesting = &call->nesting;
+    for (spw_span rest = span_after(buffer_span(&call->text), nesting->scanned); rest.len;) {
+        char text[256];
+        size_t length = spw_json_unescape(&rest, text, sizeof text);
+        for (size_t i = 0; i < length; i++) follow_nesting(nesting, text[i]);
+    }
+    nesting->scanned = call->text.len;
+    return (nesting->has_opened && nesting->depth == 0) ||
+           span_is(buffer_span(&call->text), "null");
 }
 
 /* Providers may interleave the arguments of parallel calls, but clients take one block at a time.
  * So while a call is unfinished, later blocks wait for the end. NULL if there is no room. */
 static struct block *add_block(struct completion *c, struct block block) {
     bool is_busy = vector_count(&c->waiting) ||
-                   (c->is_open && c->block.kind == PART_CALL && !has_whole_arguments(c, &c->block));
+                   (c->is_open && c->block.kind == PART_CALL && !has_whole_arguments(&c->block));
     if (!is_busy && (block.kind != PART_CALL || block.name.len)) {
         open_block(c, block);
         return &c->block;
@@ -130,18 +161,25 @@ static struct block *find_call(struct completion *c, int64_t key) {
 }
 
 /* Some providers give every call the same key, or no id. */
-static bool starts_another(struct completion *c, const struct block *call, spw_span id,
-                           spw_span name, spw_span arguments) {
+static bool starts_another(struct block *call, spw_span id, spw_span name, spw_span arguments) {
     if (!name.len || !call->name.len) return false;
     if (id.len) return !span_equal(id, buffer_span(&call->id));
-    return span_starts(arguments, "{") && has_whole_arguments(c, call);
+    return span_starts(arguments, "{") && has_whole_arguments(call);
+}
+
+/* A name comes whole, whole again in each delta, or in parts before the arguments. */
+static void add_to_name(struct block *call, spw_span name) {
+    spw_span known = buffer_span(&call->name);
+    if (call->text.len && known.len) return;
+    bool repeats = span_equal(span_first(name, known.len), known);
+    buffer_add(&call->name, repeats ? span_after(name, known.len) : name);
 }
 
 void completion_call(struct completion *c, int64_t key, spw_span id, spw_span name,
                      spw_span arguments) {
     struct block *call = find_call(c, key);
-    if (call && !starts_another(c, call, id, name, arguments)) {
-        if (!call->name.len) buffer_add(&call->name, name);
+    if (call && !starts_another(call, id, name, arguments)) {
+        add_to_name(call, name);
     } else if (id.len || name.len || span_trim(arguments).len) {
         struct block block = new_block(c, PART_CALL, key);
         buffer_add(&block.id, id);
@@ -194,7 +232,8 @@ void completion_end(struct completion *c, const struct usage *usage) {
 }
 
 size_t completion_held(const struct completion *c) {
-    size_t count = vector_count(&c->waiting), held = c->block.text.len + c->block.seal.len;
+    size_t count = vector_count(&c->waiting),
+           held = c->block.text.len + c->block.seal.len + c->block.name.len;
     bool failed = c->out_of_memory || c->waiting.bytes.failed || block_failed(&c->block);
     const struct block *waiting = c->waiting.items;
     for (size_t i = 0; i < count; i++) {
@@ -215,6 +254,7 @@ void completion_free(struct completion *c) {
     for (size_t i = 0; i < COUNT_OF(c->kept); i++) buffer_free(&c->kept[i]);
     free_block(c, &c->block);
     vector_free(&c->waiting);
+    vector_free(&c->item_ids);
 }
 
 void completion_put_call_id(const struct completion *c, struct buffer *out, const char *key) {

@@ -10,10 +10,18 @@
 
 enum stop { STOP_END, STOP_CALLS, STOP_LENGTH, STOP_REFUSAL };
 
+/* How far a call's arguments have come, so that each byte of them is looked at once. */
+struct nesting {
+    size_t scanned;
+    int64_t depth;
+    bool has_opened, in_string, after_backslash;
+};
+
 struct block {
     enum part_kind kind;
     int64_t key; /* the provider's number for a call */
     struct buffer text, id, name, seal;
+    struct nesting nesting;
 };
 
 struct completion_options {
@@ -36,13 +44,16 @@ struct completion {
 
     struct block block; /* the current one */
     bool began, is_open;
-    struct tool tool;             /* the client's own, if the block is a call */
-    size_t written;               /* how much of the block's text the writer has had */
+    bool is_announced; /* a call is not until its arguments start, since its name may come in parts
+                        */
+    struct tool tool;  /* the client's own, if the block is a call */
+    size_t written;    /* how much of the block's text the writer has had */
     int block_count, call_count;  /* before the current one */
     VECTOR(struct block) waiting; /* what came while a call was unfinished */
 
-    uint64_t streamed_items; /* the reader's own */
-    int64_t sequence;        /* these two are the writer's own */
+    uint64_t streamed_items; /* these two are the reader's own */
+    VECTOR(uint64_t) item_ids;
+    int64_t sequence; /* these two are the writer's own */
     struct buffer kept[PART_CALL + 1];
 };
 

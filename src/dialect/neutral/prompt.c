@@ -1,11 +1,10 @@
 #include "dialect/neutral/prompt.h"
 
-#include "dialect/neutral/names.h"
+#include "dialect/neutral/history.h"
 
 #include <stdio.h>
 
 #define MAX_TOOLS 2048
-#define MAX_PROBES 32 /* so that ids which are made to collide cost no time */
 #define HOSTED_TOOLS                                                                               \
     "web_search|web_fetch|x_search|file_search|tool_search|code_interpreter|code_execution|"       \
     "image_generation|mcp"
@@ -23,8 +22,22 @@ void prompt_refuse(struct prompt *prompt, const char *what, ...) {
 void prompt_add(struct prompt *prompt, struct part part) {
     if (part_is_media(&part) || part.kind == PART_RESULT) part.role = ROLE_USER;
     if (part.kind == PART_CALL || part.kind == PART_REASONING) part.role = ROLE_ASSISTANT;
+    if (part.kind == PART_IMAGE && span_ends_nocase(part.media_type, "/jpg"))
+        part.media_type = SPAN("image/jpeg");
     if (part.is_error) DROP(&prompt->report->dropped, "is_error");
     vector_push(&prompt->parts, part);
+}
+
+void prompt_mark(struct prompt *prompt, spw_span cache) {
+    size_t count = vector_count(&prompt->parts);
+    if (cache.ptr && count) prompt->parts.items[count - 1].cache = cache;
+}
+
+void prompt_drop_marks(struct prompt *prompt) {
+    bool any = prompt->cache.ptr != NULL;
+    EACH_PART (part, prompt_parts(prompt)) any |= part->cache.ptr != NULL;
+    EACH_TOOL (tool, prompt) any |= tool->cache.ptr != NULL;
+    if (any) DROP(&prompt->report->dropped, "cache_control");
 }
 
 void prompt_add_text(struct prompt *prompt, struct part place, spw_span text) {
@@ -48,6 +61,7 @@ void prompt_add_url(struct prompt *prompt, struct part part, spw_span url) {
 
 void prompt_add_tool(struct prompt *prompt, struct tool tool) {
     size_t count = vector_count(&prompt->tools);
+    if (prompt_failed(prompt)) return;
     for (size_t i = 0; i < count; i++) {
         struct tool *known = &prompt->tools.items[i];
         if (!span_equal(known->name, tool.name) || !span_equal(known->scope, tool.scope)) continue;
@@ -68,30 +82,6 @@ void prompt_add_foreign_tool(struct prompt *prompt, spw_span type) {
     prompt_refuse(prompt, "a tool of type \"%.*s\"", SPAN_ARG(span_first(type, 64)));
 }
 
-/* Some providers number their calls afresh in every turn, and others refuse a repeated id. */
-static void number_repeats(struct prompt *prompt) {
-    struct part *parts = prompt->parts.items;
-    size_t count = vector_count(&prompt->parts), slots = 2 * count + 1;
-    VECTOR(uint32_t) table = {.bytes.budget = prompt->parts.bytes.budget};
-    prompt->parts.bytes.failed |= !vector_reserve(&table, slots);
-    uint32_t *latest = table.items; /* one more than a call's place, by the hash of its id */
-    if (latest) memset(latest, 0, slots * sizeof *latest);
-    for (size_t i = 0; latest && i < count; i++) {
-        struct part *part = &parts[i];
-        if (part->kind != PART_CALL && part->kind != PART_RESULT) continue;
-        size_t slot = (size_t)(name_hash(part->id, 0) % slots);
-        for (int probe = 0; probe < MAX_PROBES && latest[slot];
-             probe++, slot = (slot + 1) % slots) {
-            const struct part *call = &parts[latest[slot] - 1];
-            if (!span_equal(call->id, part->id)) continue;
-            part->repeat = call->repeat + (part->kind == PART_CALL);
-            break;
-        }
-        if (part->kind == PART_CALL) latest[slot] = (uint32_t)i + 1;
-    }
-    vector_free(&table);
-}
-
 const struct tool *prompt_chosen_tool(const struct prompt *prompt) {
     EACH_TOOL (tool, prompt)
         if (span_equal(tool->name, prompt->chosen)) return tool;
@@ -99,7 +89,7 @@ const struct tool *prompt_chosen_tool(const struct prompt *prompt) {
 }
 
 void prompt_settle(struct prompt *prompt) {
-    if (parts_have(prompt_parts(prompt), PART_CALL)) number_repeats(prompt);
+    history_settle(prompt);
     if ((prompt->choice == CHOICE_NAMED && !prompt_chosen_tool(prompt)) ||
         (prompt->choice == CHOICE_REQUIRED && !vector_count(&prompt->tools)))
         prompt_refuse(prompt, "a tool_choice that forces a tool which the client does not define");

@@ -26,9 +26,11 @@ struct part {
     enum part_kind kind;
     enum role role;
     bool in_result, is_error;
+    bool is_paired; /* a call with its result, in the turn that follows */
     enum arguments_form form;
     uint32_t repeat; /* tells apart calls that share an id; the same in a call and its result */
     spw_span text;   /* or a call's arguments, or the base64 or URL of an image or document */
+    spw_span cache;  /* JSON: the client's mark for caching up to here */
     union {
         struct {
             spw_span id, name, scope; /* of a call; a result has the id alone */
@@ -45,6 +47,7 @@ struct tool {
     spw_span description, grammar;
     spw_span schema; /* JSON */
     bool strict, custom;
+    spw_span cache; /* JSON */
 };
 
 enum choice { CHOICE_UNSAID, CHOICE_AUTO, CHOICE_NONE, CHOICE_REQUIRED, CHOICE_NAMED };
@@ -76,6 +79,7 @@ struct prompt {
     enum effort effort;
     struct format format;
     spw_span max_tokens, temperature, top_p, stop; /* JSON; `stop` is a string or a list */
+    spw_span cache;                                /* JSON: a mark for the whole request */
     bool stream, one_call_at_a_time, shows_reasoning;
     const struct field_names *names;
     struct report *report;
@@ -111,7 +115,11 @@ void prompt_add_url(struct prompt *prompt, struct part part, spw_span url);
 void prompt_add_tool(struct prompt *prompt, struct tool tool);
 /* A tool of a type that has no neutral form: dropped if the provider would run it, else refused. */
 void prompt_add_foreign_tool(struct prompt *prompt, spw_span type);
-/* Once it has been read: ties results to calls, and checks the choice against the tools. */
+/* A mark for caching, which may be absent, goes on the latest part. */
+void prompt_mark(struct prompt *prompt, spw_span cache);
+/* For a writer that has no place for such marks. */
+void prompt_drop_marks(struct prompt *prompt);
+/* Once it has been read: gives each call a result, and checks the choice against the tools. */
 void prompt_settle(struct prompt *prompt);
 const struct tool *prompt_chosen_tool(const struct prompt *prompt);
 

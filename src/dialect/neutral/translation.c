@@ -16,6 +16,8 @@ static void write_draft(struct draft *draft, struct prompt *prompt, const struct
                                 .model = span_first(span_after(text, strlen(MODEL_FIRST) - 2), 2),
                                 .longest = span_after(span_first(text, text.len - 1), conversation),
                                 .stream = prompt->stream};
+    draft->effort = prompt->effort;
+    draft->effort_field = prompt->names->effort;
     draft->has_reasoning = parts_have(prompt_parts(prompt), PART_REASONING);
 }
 

@@ -10,6 +10,8 @@ struct draft {
     struct body body; /* of `text`, unless the report has a problem */
     struct report report;
     bool has_reasoning;
+    enum effort effort; /* as the client asked, which a thinking budget only hints at */
+    const char *effort_field;
 };
 
 /* All zeros is one with no drafts. */

@@ -1,4 +1,5 @@
 #include "dialect/edit/seals.h"
+#include "dialect/neutral/names.h"
 #include "dialect/responses/responses.h"
 
 static void read_texts(struct completion *c, enum part_kind kind, spw_span list) {
@@ -58,12 +59,24 @@ static void read_delta(struct completion *c, spw_span type, int64_t key, spw_spa
     c->streamed_items |= item_bit(key);
 }
 
+/* llama.cpp numbers no item, so their ids tell them apart. */
+static int64_t key_of_id(struct completion *c, spw_span id) {
+    uint64_t hash = name_hash(id, 0);
+    size_t count = vector_count(&c->item_ids);
+    for (size_t back = 1; back <= count && back <= 64; back++)
+        if (c->item_ids.items[count - back] == hash) return (int64_t)(count - back);
+    vector_push(&c->item_ids, hash);
+    return (int64_t)count;
+}
+
 static void read_event(struct completion *c, spw_span name, spw_span data) {
-    spw_span type, index, delta, item, response, summary_index;
-    JSON_PICK(data, {"type", &type}, {"output_index", &index}, {"delta", &delta}, {"item", &item},
-              {"response", &response}, {"summary_index", &summary_index});
+    spw_span type, index, id, delta, item, response, summary_index;
+    JSON_PICK(data, {"type", &type}, {"item_id", &id}, {"output_index", &index}, {"delta", &delta},
+              {"item", &item}, {"response", &response}, {"summary_index", &summary_index});
     type = span_or(json_inner(type), name);
-    int64_t key = spw_json_integer(index, 0);
+    int64_t key = index.ptr ? spw_json_integer(index, 0)
+                            : key_of_id(c, span_or(id, span_or(spw_json_get(item, "id"),
+                                                               spw_json_get(item, "call_id"))));
     if (json_inner(delta).len)
         read_delta(c, type, key, json_inner(delta));
     else if (span_starts(type, "response.output_item."))

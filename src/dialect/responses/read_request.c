@@ -10,13 +10,14 @@ static void read_content(const struct list_reader *at, const char *name, struct 
                          spw_span content) {
     struct prompt *prompt = at->prompt;
     struct list_reader parts = read_list(at, name, content);
-    spw_span type, text, refusal, image, file_id, data, url, filename;
+    spw_span type, text, refusal, image, file_id, data, url, filename, cache;
     read_check(at, name, content, STRING | LIST | REQUIRED);
     prompt_add_text(prompt, place, json_inner(content));
     while (READ_ITEM(&parts, {"type", &type, STRING | REQUIRED}, {"text", &text, STRING},
                      {"refusal", &refusal, STRING}, {"image_url", &image, STRING},
                      {"file_id", &file_id, STRING}, {"file_data", &data, STRING},
-                     {"file_url", &url, STRING}, {"filename", &filename, STRING})) {
+                     {"file_url", &url, STRING}, {"filename", &filename, STRING},
+                     {"cache_control", &cache, OBJECT})) {
         struct part media = place;
         media.kind = spw_json_is(type, "input_image") ? PART_IMAGE : PART_DOCUMENT;
         media.filename = json_inner(filename);
@@ -32,6 +33,7 @@ static void read_content(const struct list_reader *at, const char *name, struct 
             prompt_add_url(prompt, media, json_inner(url));
         else
             read_file_data(prompt, media, read_string(&parts, "file_data", data));
+        prompt_mark(prompt, cache);
     }
 }
 
@@ -47,11 +49,11 @@ static void read_tools(const struct list_reader *at, spw_span list, spw_span sco
                 DROP(&tools.prompt->report->dropped, "namespace.description");
             read_tools(&tools, inner, read_string(&tools, "name", name));
         } else if (spw_json_is(type, "function") || spw_json_is(type, "custom")) {
-            prompt_add_tool(tools.prompt,
-                            (struct tool){read_string(&tools, "name", name), scope,
-                                          json_inner(description),
-                                          json_inner(spw_json_get(format, "definition")), schema,
-                                          json_is_true(strict), spw_json_is(type, "custom")});
+            prompt_add_tool(
+                tools.prompt,
+                (struct tool){read_string(&tools, "name", name), scope, json_inner(description),
+                              json_inner(spw_json_get(format, "definition")), schema,
+                              json_is_true(strict), spw_json_is(type, "custom"), NO_SPAN});
         } else {
             prompt_add_foreign_tool(tools.prompt, json_inner(type));
         }
@@ -103,6 +105,10 @@ static void read_input_item(const struct list_reader *at, const struct item_fiel
         read_reasoning(at, f);
     } else if (span_is(type, "additional_tools") || span_is(type, "tool_search_output")) {
         read_tools(at, f->tools, NO_SPAN);
+    } else if (span_is(type, "item_reference")) {
+        prompt_refuse(prompt,
+                      "an item_reference, since nothing is stored here; set `store` to false "
+                      "(in the AI SDK, providerOptions: {openai: {store: false}})");
     } else if (span_in(type, HOSTED_ITEMS)) {
         dropped_add(&prompt->report->dropped, type);
     } else {
@@ -166,7 +172,8 @@ void responses_read_request(struct prompt *prompt, const struct body *body) {
             {"reasoning", &reasoning, OBJECT}, {"max_output_tokens", &prompt->max_tokens, NUMBER},
             {"temperature", &prompt->temperature, NUMBER}, {"top_p", &prompt->top_p, NUMBER},
             {"previous_response_id", &previous, ANY}, {"conversation", &conversation, ANY},
-            {"prompt", &stored, ANY}, {"background", &background, FLAG}))
+            {"prompt", &stored, ANY}, {"background", &background, FLAG},
+            {"cache_control", &prompt->cache, OBJECT}))
         return;
     if (previous.ptr) refuse_stored(prompt, "previous_response_id");
     if (conversation.ptr) refuse_stored(prompt, "conversation");

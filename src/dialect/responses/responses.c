@@ -34,6 +34,7 @@ const struct dialect responses_dialect = {
                   [PURPOSE_EMBED] = {"/embeddings", .shape = SPW_SHAPE_EMBEDDINGS}},
     .model_in_body = true,
     .stream_in_body = true,
+    .beta_header = "openai-beta",
     .own_headers = "openai-beta",
     .framing = &sse_framing,
     .keep_alive = SSE_KEEP_ALIVE,
@@ -41,6 +42,7 @@ const struct dialect responses_dialect = {
     .errors = {error_write_plain_body, write_error_event, .overflow_words = OPENAI_OVERFLOW_WORDS,
                .rejection_code = "invalid_prompt", /* which stops codex from retrying */
                .overflow_is_an_event = true},
-    .editing = {"input", QUIRK_NO_SAMPLING, responses_survey_seals, responses_edit_conversation},
+    .editing = {"input", QUIRK_NO_SAMPLING | QUIRK_NO_LATE_SYSTEM, responses_survey_seals,
+                .edit_conversation = responses_edit_conversation, .has_system_field = true},
     .codec = &codec,
 };

@@ -113,6 +113,7 @@ static void put_settings(struct buffer *out, struct prompt *prompt) {
 }
 
 size_t responses_write_request(struct buffer *out, struct prompt *prompt) {
+    prompt_drop_marks(prompt);
     put_settings(out, prompt);
     if (vector_count(&prompt->tools)) put_tools(out, prompt);
     struct parts rest = prompt_parts(prompt), opening = parts_take_opening(&rest);

@@ -46,6 +46,17 @@ static void put_counts(struct buffer *out, const struct target_counts *counts) {
     buffer_putc(out, '}');
 }
 
+static void put_repairs(struct buffer *out, const struct lessons *lessons) {
+    json_put(out, "repairs", "[");
+    for (size_t i = 0; i < vector_count(&lessons->list); i++) {
+        struct buffer text = {0};
+        repair_describe(&text, &lessons->list.items[i].repair);
+        json_put_span(out, NULL, buffer_span(&text));
+        buffer_free(&text);
+    }
+    buffer_putc(out, ']');
+}
+
 static void put_target(struct buffer *out, const struct link *link, struct target *target,
                        int64_t now_ms) {
     json_put(out, NULL, "{");
@@ -59,6 +70,7 @@ static void put_target(struct buffer *out, const struct link *link, struct targe
         buffer_putc(out, '}');
     }
     put_counts(out, &target->counts);
+    if (vector_count(&target->lessons.list)) put_repairs(out, &target->lessons);
     json_put(out, "keys", "[");
     for (int key = 0; key < link->provider->key_count; key++) {
         json_put(out, NULL, "{");

@@ -18,6 +18,7 @@ struct names level_names(void);
 #define EVENT_KINDS(X)               \
     X(ATTEMPT,  "attempt",  DEBUG)   \
     X(FAILOVER, "failover", INFO)    \
+    X(REPAIR,   "repair",   INFO)    \
     X(WAIT,     "wait",     INFO)    \
     X(RECOVERY, "recovery", INFO)    \
     X(NOTICE,   "notice",   INFO)    \

@@ -9,6 +9,7 @@
 
 #define MAX_ERROR_BYTES ((size_t)65536)
 #define ERROR_BODY_MS 5000 /* an error's status is known already, so its body gets little time */
+#define TRAILER_MS 200     /* for what may follow a dialect's last event */
 #define MAX_UNREAD ((size_t)131072)
 
 static const struct context *context_of(const struct attempt *a) { return a->request.context; }
@@ -97,6 +98,8 @@ static struct ending judge_deadlines(struct attempt *a) {
         return timed_out(a, "no complete answer within", limits->total_ms, "total");
     }
     if (a->paused) return NO_ENDING;
+    if (a->answer.stream.has_last)
+        return waker_has_passed(a->waker, a->heard_ms, TRAILER_MS) ? ANSWERED : NO_ENDING;
     bool is_at_work = attempt_is_at_work(a);
     if (a->silence_limit_ms && !is_at_work &&
         waker_has_passed(a->waker, a->started_ms, a->silence_limit_ms))
@@ -149,7 +152,8 @@ static struct ending judge_call(struct attempt *a) {
     case CALL_LOCAL_FAULT: return our_fault(call_error(a->call));
     case CALL_DONE: break;
     }
-    if (a->form == FORM_EVENTS) return failure(SPW_REASON_BAD_RESPONSE, SPW_UNFINISHED);
+    if (a->form == FORM_EVENTS)
+        return failure(SPW_REASON_BAD_RESPONSE, spw_stream_lack(&a->answer.stream));
     return provider_answer_take_whole(&a->answer, &a->in);
 }
 
@@ -165,6 +169,43 @@ static struct ending judge(struct attempt *a) {
     return ending;
 }
 
+static const struct error_rule *users_rule(const struct provider *provider, int status,
+                                           spw_span body, const spw_finding *finding) {
+    spw_span prose = spw_text_span(&finding->evidence.prose);
+    for (size_t i = 0; i < provider->error_rule_count; i++) {
+        const struct error_rule *rule = &provider->error_rules[i];
+        spw_span words = span_of(rule->contains);
+        if ((!rule->status || rule->status == status ||
+             rule->status == finding->evidence.inner_status) &&
+            (!words.len || span_has_nocase(prose, words) ||
+             span_has_nocase(span_first(body, MAX_ERROR_BYTES), words)))
+            return rule;
+    }
+    return NULL;
+}
+
+static void judge_evidence(struct attempt *a, struct ending ending) {
+    struct verdict *verdict = &a->verdict;
+    spw_headers headers = call_headers(a->call);
+    spw_reply reply = {verdict->status,     headers.items,       headers.count,
+                       ending.evidence.ptr, ending.evidence.len, unix_now_ms()};
+    spw_finding finding;
+    (ending.kind == ENDING_REPLY ? spw_judge : spw_judge_failure)(
+        &reply, a->request.source ? a->request.source->text : NO_SPAN, &finding);
+    const struct provider *provider = context_link(context_of(a), a->request.link)->provider;
+    const struct error_rule *rule =
+        users_rule(provider, verdict->status, ending.evidence, &finding);
+    if (rule) {
+        finding.judgement.reason = rule->reason;
+        finding.is_of_request = finding.is_doubtful = false;
+    }
+    if (a->request.source)
+        upstream_request_diagnose(&a->request, verdict->status, &finding, &verdict->repairs);
+    verdict->judgement = finding.judgement;
+    verdict->is_doubtful = finding.is_doubtful;
+    if (finding.is_of_request) verdict->judgement.reason = SPW_REASON_BAD_REQUEST;
+}
+
 static void write_verdict(struct attempt *a, struct ending ending) {
     struct verdict *verdict = &a->verdict;
     verdict->is_our_fault = ending.kind == ENDING_OUR_FAULT;
@@ -173,17 +214,10 @@ static void write_verdict(struct attempt *a, struct ending ending) {
     verdict->is_whole = !a->oversized;
     verdict->judgement.reason = ending.reason;
     if (ending.kind == ENDING_ANSWER) return;
-    if (ending.words) {
+    if (ending.words)
         spw_utf8_line(span_of(ending.words), verdict->judgement.message, SPW_MESSAGE_SIZE);
-    } else {
-        spw_headers headers = call_headers(a->call);
-        spw_reply reply = {verdict->status,     headers.items,       headers.count,
-                           ending.evidence.ptr, ending.evidence.len, unix_now_ms()};
-        if (ending.kind == ENDING_REPLY)
-            spw_classify(&reply, &verdict->judgement);
-        else
-            spw_classify_failure(&reply, &verdict->judgement);
-    }
+    else
+        judge_evidence(a, ending);
     /* The library takes events for an answer, but this client asked for a whole one. */
     if (verdict->judgement.reason == SPW_REASON_OK)
         verdict->judgement = (spw_judgement){SPW_REASON_BAD_RESPONSE, 0, "the reply is a stream"};
@@ -226,4 +260,5 @@ void attempt_end(struct attempt *a) {
     upstream_request_release(&a->request);
     provider_answer_free(&a->answer);
     buffer_free(&a->in);
+    vector_free(&a->verdict.repairs.list);
 }

@@ -10,8 +10,10 @@ struct verdict {
     bool is_our_fault; /* as the message says; nobody is blamed */
     int status;        /* 0 if no reply came */
     spw_judgement judgement;
-    spw_span evidence; /* the provider's own error, until the attempt ends; may be absent */
-    bool is_whole;     /* `evidence` was not cut short */
+    spw_span evidence;      /* the provider's own error, until the attempt ends; may be absent */
+    bool is_doubtful;       /* it blames the request, but its status does not */
+    struct repairs repairs; /* those that it calls for, until the attempt ends */
+    bool is_whole;          /* `evidence` was not cut short */
 };
 
 struct attempt {

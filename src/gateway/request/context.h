@@ -26,6 +26,9 @@ static inline const struct link *context_link(const struct context *context, int
 static inline struct target *context_target(const struct context *context, int link) {
     return context->chain->targets[link];
 }
+static inline uint64_t context_caller(const struct context *context) {
+    return context->who.client ^ context->who.session;
+}
 static inline int64_t context_now(const struct context *context) {
     return gateway_now(context->gateway);
 }

@@ -100,6 +100,18 @@ static void pass_event(struct provider_answer *a, spw_span frame, spw_sse_event 
     if (is_cut && framing->complete) framing->complete(a->options.out, frame);
 }
 
+static void note_id(struct provider_answer *a, spw_span data) {
+    spw_span id = spw_json_get(data, "id");
+    if (!json_is_string(id) || id.len >= sizeof a->id) id = SPAN("\"\"");
+    memcpy(a->id, id.ptr, id.len);
+}
+
+static void add_finish(struct provider_answer *a, uint32_t choices) {
+    struct late_finish finish = {choices, a->stream.has_calls, span_of(a->id), a->options.model,
+                                 unix_now_ms() / 1000};
+    a->context->dialect->write_finish(a->options.out, &finish);
+}
+
 static struct ending take_frame(struct provider_answer *a, spw_span frame, bool is_cut,
                                 bool is_live) {
     spw_sse_event event;
@@ -117,11 +129,15 @@ static struct ending take_frame(struct provider_answer *a, spw_span frame, bool 
     case SPW_EVENT_TAKEN: break;
     }
     read_usage(a, &verdict.signal);
-    if (a->is_translated)
+    if (a->is_translated) {
         convert_event(a, event, verdict.signal.content, is_live);
-    else
-        pass_event(a, frame, event, is_cut);
-    return a->stream.has_last ? ANSWERED : trouble(a);
+        return a->stream.has_last ? ANSWERED : trouble(a);
+    }
+    if (!a->id[0] && verdict.signal.continued) note_id(a, event.data);
+    if (verdict.unsaid) add_finish(a, verdict.unsaid);
+    pass_event(a, frame, event, is_cut);
+    /* After a dialect's own last event, some providers have a closing mark too. */
+    return verdict.signal.last && !verdict.signal.shape ? ANSWERED : trouble(a);
 }
 
 struct ending provider_answer_take_events(struct provider_answer *a, spw_span *rest, bool at_end,

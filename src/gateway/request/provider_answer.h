@@ -17,6 +17,7 @@ struct provider_answer {
     struct buffer scratch; /* for an event that does not lie in its frame as it is */
     spw_stream stream;
     struct usage usage;
+    char id[80]; /* JSON: the provider's, for a finish that we add */
 };
 
 void provider_answer_begin(struct provider_answer *a, const struct upstream_request *request,

@@ -16,9 +16,8 @@ struct request {
     enum flow (*step)(struct request *);
     struct waker waker;
     spw_turn *turn;
-    bool has_content;        /* core has heard of the attempt's */
-    uint32_t unsealed_links; /* a bit for each that has had its second try */
-    int64_t leave_ms;        /* until when pacing holds the error */
+    bool has_content; /* core has heard of the attempt's */
+    int64_t leave_ms; /* until when pacing holds the error */
 
     struct request_body body;
     struct attempt attempt;
@@ -116,6 +115,7 @@ static void report_content(struct request *r) {
     int64_t *usual = usual_ms(r, r->attempt.request.link),
             took_ms = now_ms(r) - r->attempt.started_ms;
     *usual = *usual ? (*usual * 3 + took_ms) / 4 : took_ms;
+    mending_teach(&r->body.mending, &r->context, r->attempt.request.link);
     spw_change change = spw_turn_content(r->turn, now_ms(r));
     if (is_counted(r)) watch_content(&r->watch, &r->attempt, change);
 }
@@ -134,6 +134,7 @@ static void record_failure(struct request *r, const struct verdict *verdict, spw
 
 static void report_failure(struct request *r, const struct verdict *verdict) {
     const spw_judgement *judgement = &verdict->judgement;
+    spw_turn_set(r->turn, SPW_IN_DOUBT, verdict->is_doubtful);
     record_failure(r, verdict,
                    spw_turn_report(r->turn, judgement->reason, judgement->wait_ms, now_ms(r)));
 }
@@ -171,13 +172,25 @@ static enum flow begin_attempt(struct request *r, int link, int key) {
     return MORE;
 }
 
+/* Whether the request is to go to the same target again, with the repairs that the refusal names.
+ */
+static bool mend(struct request *r, const struct verdict *verdict) {
+    int link = r->attempt.request.link;
+    if (!vector_count(&verdict->repairs.list)) return false;
+    const struct repair *first = verdict->repairs.list.items;
+    if (first->kind == REPAIR_DIALECT &&
+        !request_body_speaks(&r->body, dialects[first->amount], &r->waker))
+        return false;
+    if (!spw_turn_repair(r->turn, verdict->judgement.reason, repair_hash(first), now_ms(r)))
+        return false;
+    request_body_mend(&r->body, link, &verdict->repairs);
+    return true;
+}
+
 static enum flow move_on(struct request *r, const struct verdict *verdict) {
     int link = r->attempt.request.link;
-    uint32_t bit = UINT32_C(1) << link;
-    if (!r->reply.committed && !(r->unsealed_links & bit) &&
-        upstream_request_learn_seal(&r->attempt.request, &verdict->judgement)) {
-        r->unsealed_links |= bit;
-        watch_unsealing(&r->watch, link);
+    if (mend(r, verdict)) {
+        watch_repair(&r->watch, &r->attempt);
         end_attempt(r);
         return begin_attempt(r, link, r->attempt.request.key);
     }

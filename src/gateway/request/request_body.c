@@ -38,9 +38,10 @@ spw_fit request_body_fit(struct request_body *body, int link, struct waker *wake
                          char why[SPW_MESSAGE_SIZE]) {
     const struct context *context = body->context;
     const struct link *first = context_link(context, 0), *asked = context_link(context, link);
-    const struct dialect *dialect =
-        provider_dialect(asked->provider, context->dialect, context->purpose);
     assert(body->bytes.len);
+    struct repairs repairs = plan_repairs(context, &body->mending, link);
+    const struct dialect *dialect = plan_dialect(context, &body->parsed, link, &repairs, NULL);
+    vector_free(&repairs.list);
     bool lacks_count = context->purpose == PURPOSE_COUNT_TOKENS &&
                        context_now(context) < context_target(context, link)->lacks_count_until_ms;
     if (!dialect || lacks_count)
@@ -49,9 +50,31 @@ spw_fit request_body_fit(struct request_body *body, int link, struct waker *wake
         strcmp(asked->model, first->model) != 0)
         return unfit(why, "its vectors would not mix with those of %s (see mix_embeddings)",
                      first->model);
+    body->dialect_of[link] = (uint8_t)dialect_index(dialect);
     if (context->purpose != PURPOSE_ANSWER || dialect->codec == context->dialect->codec)
         return SPW_FITS;
-    return fit_translated(body, dialect, waker, why);
+    spw_fit fit = fit_translated(body, dialect, waker, why);
+    if (fit != SPW_UNFIT || !asked->provider->homes[dialect_index(context->dialect)]) return fit;
+    /* What cannot be translated is better sent as it is than not at all. */
+    body->dialect_of[link] = (uint8_t)dialect_index(context->dialect);
+    return SPW_FITS;
+}
+
+bool request_body_speaks(struct request_body *body, const struct dialect *dialect,
+                         struct waker *waker) {
+    char why[SPW_MESSAGE_SIZE];
+    return dialect->codec == body->context->dialect->codec ||
+           fit_translated(body, dialect, waker, why) == SPW_FITS;
+}
+
+void request_body_mend(struct request_body *body, int link, const struct repairs *repairs) {
+    struct mending *mending = &body->mending;
+    if (mending->link != link) vector_free(&mending->made.list);
+    mending->link = link;
+    EACH_REPAIR (repair, repairs) {
+        vector_push(&mending->made.list, *repair);
+        if (repair->kind == REPAIR_DIALECT) body->dialect_of[link] = (uint8_t)repair->amount;
+    }
 }
 
 const struct draft *request_body_draft(const struct request_body *body,
@@ -95,4 +118,5 @@ void request_body_free(struct request_body *body) {
     request_body_release(body);
     if (body->translation) translation_free(body->translation);
     free(body->translation);
+    vector_free(&body->mending.made.list);
 }

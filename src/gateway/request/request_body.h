@@ -4,7 +4,7 @@
 #define SPILLWAY_GATEWAY_REQUEST_REQUEST_BODY_H
 
 #include "dialect/neutral/translation.h"
-#include "gateway/request/context.h"
+#include "gateway/request/plan.h"
 #include "gateway/request/waker.h"
 
 struct request_body {
@@ -12,13 +12,20 @@ struct request_body {
     struct buffer bytes;
     struct body parsed;              /* spans of `bytes` */
     struct translation *translation; /* NULL until a target needs one */
-    bool lacked_room;                /* for a translation */
+    struct mending mending;
+    uint8_t dialect_of[SPW_MAX_TARGETS]; /* by its index, for each link that fits */
+    bool lacked_room;                    /* for a translation */
 };
 
 /* Whether the request can be put to this link. It is translated if it has to be. SPW_UNFIT has its
  * cause in `why`, and SPW_FIT_UNKNOWN waits for room. */
 spw_fit request_body_fit(struct request_body *body, int link, struct waker *waker,
                          char why[SPW_MESSAGE_SIZE]);
+/* Whether the request is ready to go in this dialect. */
+bool request_body_speaks(struct request_body *body, const struct dialect *dialect,
+                         struct waker *waker);
+/* The next attempts at this link are made with these repairs too. */
+void request_body_mend(struct request_body *body, int link, const struct repairs *repairs);
 /* For a dialect that fits: its draft, or NULL if the client's own bytes serve. */
 const struct draft *request_body_draft(const struct request_body *body,
                                        const struct dialect *dialect);

@@ -6,62 +6,84 @@
     "session-id|session_id|x-client-request-id"
 #define KEY_PARAMETERS "key|api-key|api_key|apikey|access_token"
 
-static bool is_known_refused(void *request, spw_span block) {
-    const struct upstream_request *u = request;
-    const struct target *target = context_target(u->context, u->link);
-    uint64_t hash = gateway_hash(u->context->gateway, block, 0);
-    for (size_t i = 0; i < REFUSED_SEALS; i++)
-        if (target->refused_seals[i] == hash) return true;
-    return false;
-}
-
-static bool is_any(void *context, spw_span block) {
-    (void)context;
-    return block.ptr != NULL;
-}
-
-bool upstream_request_learn_seal(const struct upstream_request *u, const spw_judgement *refusal) {
-    if (refusal->reason != SPW_REASON_BAD_REQUEST || !seals_are_blamed(span_of(refusal->message)))
-        return false;
-    spw_span last = seals_survey(u->source, u->dialect, is_any, NULL).last_refused;
-    if (!last.ptr || is_known_refused((void *)u, last)) return false;
-    struct target *target = context_target(u->context, u->link);
-    target->refused_seals[target->refused_seal_count++ % REFUSED_SEALS] =
-        gateway_hash(u->context->gateway, last, 0);
-    return true;
-}
-
-static unsigned quirks_to_apply(const struct upstream_request *u, unsigned quirks) {
-    if (u->context->purpose == PURPOSE_EMBED) return 0;
-    if (!u->draft) return quirks;
+static struct tailoring tailoring_to_apply(const struct upstream_request *u,
+                                           struct tailoring tailoring) {
+    if (u->context->purpose != PURPOSE_ANSWER) tailoring.caching_dialects = 0;
+    if (u->context->purpose == PURPOSE_EMBED) tailoring.quirks = 0;
+    if (!u->draft) return tailoring;
     /* A draft meets these already. Its earlier reasoning goes only to those who ask for it. */
-    quirks &= ~(unsigned)(QUIRK_NO_DEVELOPER_ROLE | QUIRK_SHORT_CALL_IDS | QUIRK_PLAIN_MESSAGES);
-    if (u->draft->has_reasoning && !(quirks & QUIRK_REASONING_CONTENT))
-        quirks |= QUIRK_PLAIN_MESSAGES;
-    return quirks;
+    tailoring.quirks &=
+        ~(unsigned)(QUIRK_NO_DEVELOPER_ROLE | QUIRK_SHORT_CALL_IDS | QUIRK_PLAIN_MESSAGES);
+    if (u->draft->has_reasoning) tailoring.quirks |= QUIRK_PLAIN_MESSAGES;
+    return tailoring;
+}
+
+/* Each repair sees the flags that the earlier ones have left. */
+static void choose_betas(struct upstream_request *u) {
+    spw_headers headers = u->context->http->headers;
+    for (size_t i = 0; !u->draft && i < headers.count; i++) {
+        if (!span_is_nocase(header_name(&headers.items[i]), u->dialect->beta_header)) continue;
+        if (u->betas.len) buffer_putc(&u->betas, ',');
+        buffer_add(&u->betas, header_value(&headers.items[i]));
+    }
+    EACH_REPAIR (repair, &u->fitting.repairs) {
+        if (repair->kind != REPAIR_BETA) continue;
+        bool all_go = repair->value == repair_hash_value(buffer_span(&u->betas));
+        struct buffer kept = {0};
+        for (spw_span rest = buffer_span(&u->betas); rest.len;) {
+            spw_span flag = span_cut(&rest, ',');
+            if (all_go || span_is(span_trim(flag), repair->name))
+                DROP(&u->dropped, repair->name);
+            else
+                buffer_printf(&kept, "%s%.*s", kept.len ? "," : "", SPAN_ARG(flag));
+        }
+        buffer_free(&u->betas);
+        u->betas = kept;
+    }
 }
 
 bool upstream_request_build(struct upstream_request *u, const struct request_body *body, int link,
                             int key) {
     const struct context *context = body->context;
-    const struct link *chosen = context_link(context, link);
     *u = (struct upstream_request){.context = context, .link = link, .key = key};
-    u->dialect = provider_dialect(chosen->provider, context->dialect, context->purpose);
+    u->dialect = dialects[body->dialect_of[link]];
     u->draft = request_body_draft(body, u->dialect);
     u->source = u->draft ? &u->draft->body : &body->parsed;
     if (u->draft) u->dropped = u->draft->report.dropped;
 
-    struct fitting fitting = {chosen->tailoring, u->dialect, .dropped = &u->dropped};
-    fitting.tailoring.quirks = quirks_to_apply(u, chosen->tailoring.quirks);
-    bool has_refused = context_target(context, link)->refused_seal_count > 0;
-    fitting.unsealing =
-        seals_survey(u->source, u->dialect, has_refused ? is_known_refused : NULL, u);
+    struct repairs repairs = plan_repairs(context, &body->mending, link);
+    if (vector_count(&repairs.list))
+        plan_dialect(context, &body->parsed, link, &repairs, &u->dropped);
+    for (size_t i = vector_count(&repairs.list); i-- > 0;)
+        if (repairs.list.items[i].dialect != u->dialect) vector_remove(&repairs.list, i);
+    u->fitting = (struct fitting){tailoring_to_apply(u, context_link(context, link)->tailoring),
+                                  u->dialect, &u->dropped, .repairs = repairs};
+    if (u->draft && u->dialect->editing.choose_forms) {
+        u->fitting.effort = u->draft->effort;
+        u->fitting.effort_field = u->draft->effort_field;
+    }
+    fitting_prepare(&u->fitting, u->source);
+    choose_betas(u);
     splice_begin(&u->splice, u->source->text, &context->gateway->budget);
-    return tailor(&u->splice, u->source, &fitting);
+    return tailor(&u->splice, u->source, &u->fitting) && !repairs.list.bytes.failed;
+}
+
+void upstream_request_diagnose(const struct upstream_request *u, int status,
+                               const spw_finding *finding, struct repairs *found) {
+    const struct link *link = context_link(u->context, u->link);
+    struct refused_request refused = {u->source, &u->fitting, buffer_span(&u->betas),
+                                      .is_translated = u->draft != NULL};
+    for (size_t i = 0; u->context->purpose == PURPOSE_ANSWER && i < DIALECT_COUNT; i++)
+        if (link->provider->homes[i] && dialects[i] != u->dialect)
+            refused.other_dialects |= 1U << i;
+    if (link->repairs && u->context->purpose != PURPOSE_EMBED)
+        diagnose(found, &refused, status, finding);
 }
 
 void upstream_request_release(struct upstream_request *u) {
     splice_free(&u->splice);
+    vector_free(&u->fitting.repairs.list);
+    buffer_free(&u->betas);
     u->source = NULL;
 }
 
@@ -129,9 +151,12 @@ static void write_headers(struct buffer *out, const struct upstream_request *u,
     for (size_t i = 0; i < http->headers.count; i++) {
         spw_span name = header_name(&http->headers.items[i]);
         spw_span value = header_value(&http->headers.items[i]);
-        if (value.len && (span_in(name, FORWARDED) || span_in(name, of_dialect)))
+        if (value.len && (span_in(name, FORWARDED) || span_in(name, of_dialect)) &&
+            !span_is_nocase(name, dialect->beta_header))
             offer_header(out, provider, name, "", value);
     }
+    if (u->betas.len)
+        offer_header(out, provider, span_of(dialect->beta_header), "", buffer_span(&u->betas));
     if (!http_header(http, "user-agent").len)
         offer_header(out, provider, SPAN("user-agent"), "", SPAN("spillway/" SPW_VERSION));
     if (dialect->version_header && (u->draft || !http_header(http, dialect->version_header).len))

@@ -12,7 +12,9 @@ struct upstream_request {
     const struct draft *draft;     /* NULL unless the request is translated */
     const struct body *source;     /* the draft's or the client's; borrowed */
     struct splice splice;          /* `source` with the target's edits */
+    struct fitting fitting;        /* it owns the repairs */
     struct dropped dropped;
+    struct buffer betas; /* the client's flags, less those that are refused */
 };
 
 /* For a link that fits. False if there is no memory. It borrows from `body` until it is released.
@@ -21,8 +23,9 @@ bool upstream_request_build(struct upstream_request *u, const struct request_bod
                             int key);
 /* `spec` has the callbacks. NULL if there is no memory. */
 struct call *upstream_request_send(const struct upstream_request *u, struct call_spec spec);
-/* Whether this refusal is of a seal that the next request to its target will leave out. */
-bool upstream_request_learn_seal(const struct upstream_request *u, const spw_judgement *refusal);
+/* Adds the repairs that its refusal calls for. */
+void upstream_request_diagnose(const struct upstream_request *u, int status,
+                               const spw_finding *finding, struct repairs *found);
 /* Keeps all but the body. */
 void upstream_request_release(struct upstream_request *u);
 

@@ -158,10 +158,17 @@ void watch_result(struct watch *watch, const struct attempt *attempt, spw_reason
     watch_change(watch, attempt, change);
 }
 
-void watch_unsealing(struct watch *watch, int link) {
-    counts_of(watch, link)->attempts[SPW_REASON_BAD_REQUEST]++;
-    SAY(watch, FAILOVER, link, "%s refused another provider's reasoning; trying it again without",
-        name_of(watch, link, -1).text);
+void watch_repair(struct watch *watch, const struct attempt *attempt) {
+    int link = attempt->request.link;
+    struct buffer text = {0};
+    EACH_REPAIR (repair, &attempt->verdict.repairs) {
+        if (text.len) buffer_puts(&text, " and ");
+        repair_describe(&text, repair);
+    }
+    watch_result(watch, attempt, attempt->verdict.judgement.reason, (spw_change){0});
+    SAY(watch, REPAIR, link, "%s refused the request; trying it again with a repair that %s",
+        name_of(watch, link, -1).text, buffer_text(&text));
+    buffer_free(&text);
 }
 
 void watch_outcome(struct watch *watch, enum outcome outcome) {

@@ -17,7 +17,8 @@ void watch_content(struct watch *watch, const struct attempt *attempt, spw_chang
 /* After a failure has joined the causes. */
 void watch_result(struct watch *watch, const struct attempt *attempt, spw_reason reason,
                   spw_change change);
-void watch_unsealing(struct watch *watch, int link);
+/* The attempt was refused, and is to be made again with the repairs of its verdict. */
+void watch_repair(struct watch *watch, const struct attempt *attempt);
 void watch_outcome(struct watch *watch, enum outcome outcome);
 /* With its outcome. */
 void watch_error(struct watch *watch, const struct client_error *error);

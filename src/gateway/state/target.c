@@ -41,6 +41,7 @@ struct target *target_shown(struct target *target) {
 
 void target_reset(struct target *target, spw_memory *memory) {
     spw_target_reset(&target->core);
+    vector_free(&target->lessons.list);
     spw_memory_forget(memory, &target->core);
     for (size_t i = 0; i < PURPOSES; i++)
         if (target->asides[i]) target_reset(target->asides[i], memory);
@@ -54,6 +55,7 @@ void target_release(struct target *target) {
         if (target->rejections[i]) buffer_free(&target->rejections[i]->body);
         free(target->rejections[i]);
     }
+    vector_free(&target->lessons.list);
     free(target);
 }
 

@@ -4,11 +4,11 @@
 
 #include "config/config.h"
 #include "dialect/neutral/usage.h"
+#include "gateway/state/lessons.h"
 
 #define LATENCY_BOUNDS_MS                                                                          \
     { 100, 250, 500, 1000, 2500, 5000, 10000, 30000, 60000, 120000 }
 #define LATENCY_BUCKETS 10
-#define REFUSED_SEALS 64
 
 /* How an attempt ended, with the provider's own words. */
 struct cause {
@@ -45,7 +45,7 @@ struct target {
     struct cause latest_failure;
     struct rejection *rejections[SPW_MAX_REJECTIONS]; /* slot for slot with core's */
     int64_t lacks_count_until_ms;                     /* it was found not to count tokens */
-    uint64_t refused_seals[REFUSED_SEALS], refused_seal_count; /* a ring of hashes: see seals.h */
+    struct lessons lessons;
     struct cause causes[]; /* behind core's health, then behind each key's */
 };
 
@@ -57,7 +57,7 @@ struct target *target_new(const struct link *link);
 struct target *target_for(struct target *target, const struct link *link, enum purpose purpose);
 /* The one to show: an aside, for a target that is used for nothing but embeddings. */
 struct target *target_shown(struct target *target);
-/* Lifts its benches, and forgets whom it let down. */
+/* Lifts its benches, and forgets its repairs and whom it let down. */
 void target_reset(struct target *target, spw_memory *memory);
 void target_release(struct target *target);
 
