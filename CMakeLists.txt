@@ -55,7 +55,7 @@ add_library(spillway::shared ALIAS spillway_shared)
 file(GLOB_RECURSE dialect_sources CONFIGURE_DEPENDS src/base/*.c src/dialect/*.c)
 add_library(spillway_dialect STATIC EXCLUDE_FROM_ALL ${dialect_sources})
 target_include_directories(spillway_dialect PUBLIC src)
-target_compile_definitions(spillway_dialect PRIVATE _GNU_SOURCE _DARWIN_C_SOURCE) # memmem
+target_compile_definitions(spillway_dialect PUBLIC _GNU_SOURCE _DARWIN_C_SOURCE) # memmem
 target_link_libraries(spillway_dialect PUBLIC spillway_static)
 
 if(SPILLWAY_PROGRAM)

@@ -86,10 +86,14 @@ test-agents: test-builds build/agents/node_modules/.bin/claude ## real coding ag
 	@scripts/deps install isolation
 	@scripts/loopback-only node --test --test-concurrency=1 tests/agents/*.test.js
 
-build/tools/servers/bin/ollama:
-	micromamba create -q -y -p "$(CURDIR)/build/tools/servers" -c conda-forge 'llama.cpp=*=cpu*' 'ollama=*=cpu*' gguf numpy
+build/tools/llamacpp:
+	micromamba create -q -y -p "$(CURDIR)/$@" -c conda-forge 'llama.cpp=*=cpu*' gguf numpy
 
-test-servers: test-builds build/agents/node_modules/.bin/claude build/tools/servers/bin/ollama ## llama.cpp and Ollama (needs micromamba)
+# Apart from llama.cpp, whose build of ggml it would load and crash on.
+build/tools/ollama:
+	micromamba create -q -y -p "$(CURDIR)/$@" -c conda-forge 'ollama=*=cpu*'
+
+test-servers: test-builds build/agents/node_modules/.bin/claude build/tools/llamacpp build/tools/ollama ## llama.cpp and Ollama (needs micromamba)
 	@scripts/deps install isolation
 	@scripts/loopback-only node --test tests/servers/servers.test.js
 

@@ -32,7 +32,7 @@ endforeach()
 file(GENERATE OUTPUT page_files.c CONTENT "${page_source}")
 
 add_library(spillway_gateway STATIC ${gateway_sources} ${PROJECT_BINARY_DIR}/page_files.c)
-target_compile_definitions(spillway_gateway PUBLIC _GNU_SOURCE _DARWIN_C_SOURCE)
+
 target_link_libraries(spillway_gateway PUBLIC spillway_dialect spillway_llhttp
                       PkgConfig::dependencies Threads::Threads)
 

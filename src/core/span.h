@@ -32,7 +32,7 @@ static inline spw_span span_after(spw_span s, size_t n) {
 static inline spw_span span_or(spw_span s, spw_span otherwise) { return s.ptr ? s : otherwise; }
 
 static inline bool span_equal(spw_span a, spw_span b) {
-    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
+    return a.len == b.len && (a.len == 0 || (a.ptr && memcmp(a.ptr, b.ptr, a.len) == 0));
 }
 static inline bool span_is(spw_span s, const char *text) { return span_equal(s, span_of(text)); }
 static inline bool span_starts(spw_span s, const char *text) {

@@ -8,7 +8,7 @@ import { send } from "../support/client.js";
 import { start, until } from "../support/gateway.js";
 import { inRepo, scratch } from "../support/paths.js";
 
-const bin = (name) => inRepo("build/tools/servers/bin", name);
+const bin = (name) => inRepo("build/tools", name === "ollama" ? name : "llamacpp", "bin", name);
 export const folder = scratch();
 execFileSync(bin("python"), [inRepo("tests/servers/models.py"), folder]);
 

@@ -219,7 +219,7 @@ TEST(a_tripped_callers_one_attempt_goes_to_each_target_in_turn) {
     set_stage("abc");
     stage.policy.guard.limit = 1;
     stage.policy.bench[SPW_REASON_NETWORK].first_ms = 0;
-    for (char target = 'a'; target <= 'c'; target++) GIVES(target, NETWORK);
+    for (const char *target = "abc"; *target; target++) GIVES(*target, NETWORK);
     EXPECT("0 a=network, 0 b=network, 0 tripped");
     EXPECT_AT(1, "1 c=network, 2001 tripped");
     EXPECT("2001 a=network, 4001 tripped");

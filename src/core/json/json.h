@@ -53,7 +53,7 @@ spw_span spw_json_first(spw_span array);
 
 /* The rest take values that the reader has yielded, or absent ones. */
 
-static inline bool json_is_string(spw_span v) { return v.len && v.ptr[0] == '"'; }
+static inline bool json_is_string(spw_span v) { return v.ptr && v.len && v.ptr[0] == '"'; }
 static inline bool json_is_object(spw_span v) { return v.len && v.ptr[0] == '{'; }
 static inline bool json_is_array(spw_span v) { return v.len && v.ptr[0] == '['; }
 static inline bool json_is_number(spw_span v) {

@@ -45,6 +45,7 @@ static int64_t silence_limit_ms(const spw_turn *turn, int link, int64_t now_ms) 
 static spw_move send(spw_turn *turn, int link, int key, spw_move_cause cause, int64_t now_ms) {
     spw_walk *walk = turn->walk;
     spw_target *target = target_of(turn, link);
+    if (key < 0) __builtin_unreachable(); /* a target that takes requests has a key that does */
     walk->link = link;
     walk->key = key;
     walk->target_ticket = spw_health_admit(&target->health, now_ms);

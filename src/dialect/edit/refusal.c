@@ -125,7 +125,7 @@ static struct figures figures_of(spw_span text, int64_t sent) {
     for (size_t at = 0; at < text.len; at++) {
         if (!is_digit(text.ptr[at])) continue;
         spw_span before = span_first(text, at);
-        char lead = at ? text.ptr[at - 1] : ' ';
+        char lead = (char)(at ? text.ptr[at - 1] : ' ');
         bool is_joined = is_name_char(lead) || lead == '-' || lead == '.' || lead == '/' ||
                          (lead == ':' && at + 1 < text.len && text.ptr[at] == '0') ||
                          span_ends_nocase(before, "code: ");

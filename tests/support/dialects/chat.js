@@ -145,7 +145,7 @@ export async function ask({ openai }, request, streamed) {
       args: parseArguments(call.function.arguments),
     })),
     stop: Object.keys(FINISH).find((stop) => FINISH[stop] === finish_reason),
-    usage: { input: prompt_tokens, cached: prompt_tokens_details.cached_tokens, output: completion_tokens },
+    usage: { input: prompt_tokens, cached: prompt_tokens_details?.cached_tokens ?? 0, output: completion_tokens },
   };
   const next = (results) => ({
     ...request,
