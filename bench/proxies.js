@@ -31,8 +31,8 @@ function nginx({ port, urls: [url], caFile, streams }) {
   return { command: [inRepo("build/tools/nginx"), "-e", "stderr", "-c", configFile(config, "nginx.conf")] };
 }
 
-function spillway({ port, urls, chains = { main: urls }, caFile, dialect = "chat", program = RELEASE }) {
-  const config = { listen: port, providers: {}, routes: {} };
+function spillway({ port, urls, chains = { main: urls }, caFile, dialect = "chat", program = RELEASE, settings }) {
+  const config = { listen: port, providers: {}, routes: {}, ...settings };
   for (const [route, chain] of Object.entries(chains))
     config.routes[route] = chain.map((base_url, i) => {
       config.providers[`${route}-${i}`] = { base_url, dialect, ca_file: caFile, api_key: "bench-key" };

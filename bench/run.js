@@ -4,15 +4,18 @@ import { cpus } from "node:os";
 import { send } from "../tests/support/client.js";
 import { configFile, sleep, until } from "../tests/support/gateway.js";
 import { inRepo } from "../tests/support/paths.js";
+import { sh } from "../tests/support/shell.js";
 import { conversation } from "./bodies.js";
 import { PATHS, requests, streams } from "./loads.js";
 import { figure, interleave, median, race, ratios, spread, table, verdict } from "./measure.js";
+import { growth } from "./growth.js";
 import { outages } from "./outages.js";
 import { launch } from "./processes.js";
 import { PEERS, startProxy } from "./proxies.js";
 import { attempts, ORIGINS, provider, upstream } from "./upstream.js";
 
 const STORM_MS = 20_000;
+const TRANSLATED = { TLS: 1.5, plain: 1.75 };
 const BODIES = { "320 KB": conversation({ bytes: 320_000 }), "1 KB": conversation({ bytes: 1000 }) };
 const streamBody = (dialect = "chat", bytes = 1000) => conversation({ bytes, dialect, stream: true });
 
@@ -125,7 +128,7 @@ async function translation() {
         figure(median(translated.cpu)),
         figure(median(same.cpu)),
         spread(ratio),
-        verdict(median(ratio) <= 2, 2),
+        verdict(median(ratio) <= TRANSLATED[transport], TRANSLATED[transport]),
       );
     }
   }
@@ -151,16 +154,16 @@ async function scaling() {
     ],
     ["Connections, 32 to 320", 10, (client, times) => whole(client, { bytes: 1000 }, 32 * times)],
   ]) {
-    const growth = [];
+    const factors = [];
     for (const client of ["chat", "messages"]) {
       const [small, large] = await race([1, 10].map((times) => ({ name: "spillway", ...entrant(client, times) })));
-      growth.push(ratios(large.cpu, small.cpu).map((ratio) => ratio * units));
+      factors.push(ratios(large.cpu, small.cpu).map((ratio) => ratio * units));
     }
     row(
       work,
-      ...growth.map(spread),
+      ...factors.map(spread),
       verdict(
-        growth.every((values) => median(values) <= 12),
+        factors.every((values) => median(values) <= 12),
         12,
       ),
     );
@@ -228,6 +231,27 @@ async function openStreams() {
   }
 }
 
+// Each stream takes two of the gateway's descriptors.
+async function crowd() {
+  const count = Math.min(10_000, (Number(await sh("ulimit -Hn")) - 40) >> 1);
+  const row = table(`${count.toLocaleString("en")} open streams, plain`, ["open, MiB", "peak MiB", "afterwards, MiB"]);
+  const settings = { limits: { connections: count + 10, memory: "256MiB" } };
+  const proxy = await startProxy("spillway", { ...upstream("plain", "/stream/8/5000"), settings });
+  const [body, replies] = [streamBody(), []];
+  let opened = 0;
+  for (let i = 0; i < count; i++) {
+    await until(() => i - opened < 200);
+    replies.push(send(proxy.url + PATHS.chat, { body, onData: (reply) => (reply.place ??= ++opened) }));
+  }
+  await until(() => opened === count);
+  assert.equal((await send(`${proxy.url}/status`, { method: "GET" })).json.in_flight, count);
+  const open = proxy.mib("VmRSS");
+  for (const reply of await Promise.all(replies)) assert.equal(reply.events.length, 10);
+  await sleep(3000);
+  row(figure(open), figure(proxy.mib("VmHWM")), figure(proxy.mib("VmRSS")));
+  await proxy.stop();
+}
+
 async function storm() {
   const row = table("The storm: 402, 429 and 400, resent for 20 s", [
     "proxy",
@@ -260,7 +284,7 @@ async function storm() {
   }
 }
 
-const sections = { cpu, latency, translation, scaling, idle, openStreams, storm, outages };
+const sections = { cpu, latency, translation, scaling, growth, idle, openStreams, crowd, storm, outages };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections);
 console.log(`${cpus()[0].model}, ${cpus().length} cores. Figures are medians, with the least and most in brackets.`);
 for (const name of chosen) await (sections[name] ?? assert.fail(`${name} is not one of: ${Object.keys(sections)}`))();

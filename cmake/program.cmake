@@ -1,7 +1,7 @@
 # The gateway and the command line, and the system packages that they need.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libuv libcurl yaml-0.1 libxxhash)
+pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libuv libcurl>=7.80 yaml-0.1 libxxhash)
 
 pkg_check_modules(llhttp QUIET IMPORTED_TARGET libllhttp)
 if(llhttp_FOUND)

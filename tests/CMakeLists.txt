@@ -20,6 +20,10 @@ if(SPILLWAY_PROGRAM)
   target_link_libraries(spillway_failing_malloc PRIVATE spillway_gateway)
   target_link_options(spillway_failing_malloc PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 
+  # It is preloaded into the release build, which has no sanitizer.
+  add_library(hanging_resolver MODULE support/hanging_resolver.c)
+  set_target_properties(hanging_resolver PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "" COMPILE_DEFINITIONS _GNU_SOURCE)
+
   add_custom_target(fuzzers)
   file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*.c)
   foreach(source ${fuzz_targets})

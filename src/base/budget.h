@@ -1,13 +1,15 @@
 /* The ceiling on the bytes held for all bodies and replies together.
  *
  * Buffers count themselves against it. Whoever feeds one asks first, with a claim, and waits if
- * there is no room. Request bodies may fill three quarters, so that the replies which will free
- * them always have space. */
+ * there is no room. The larger a claim, the more it must leave free, so small ones get through
+ * whatever large ones hold. Large bodies leave a quarter, for the replies that will free them. */
 #ifndef SPILLWAY_BASE_BUDGET_H
 #define SPILLWAY_BASE_BUDGET_H
 
 #include "base/list.h"
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define BUDGET_STRIDE ((size_t)2 << 20)
@@ -18,13 +20,18 @@ struct claim {
     struct list node;
     struct budget *budget;
     size_t step, rest;
-    size_t partial; /* bytes that it holds of a body which is still arriving */
-    bool is_body;
+    size_t held;              /* what work holds already, and keeps while it waits */
+    size_t partial, unproven; /* its parts of the budget's */
+    bool is_body, is_sized;
     void (*on_room)(struct claim *); /* ask again */
 };
 
 struct budget {
-    size_t limit, used, partial;
+    size_t limit, used;
+    /* What bodies that are still arriving hold: those that are sure to have room to finish, and
+     * small ones that may turn out not to be. */
+    size_t partial, unproven;
+    size_t owed;           /* what buffers hold that are never refused */
     uint64_t grown, freed; /* since `on_growth` last ran, and since the owner last zeroed it */
     struct list waiting;
     struct claim *leader; /* the one claim that may use the last eighth, so that some reply ends */
@@ -35,20 +42,25 @@ struct budget {
 };
 
 void budget_init(struct budget *budget, size_t limit, void (*on_release)(struct budget *));
+/* Whether a buffer may grow by `step`, to `size`. */
+bool budget_allows(const struct budget *budget, size_t step, size_t size);
 void budget_expect(struct budget *budget, size_t bytes);
 void budget_release(struct budget *budget, size_t bytes);
 void budget_wake(struct budget *budget);
 /* The largest request body that can ever be held. */
 static inline size_t budget_body_share(size_t limit) { return limit / 4 * 3; }
-/* Whether so little is in use that a body may take `bytes` before they have arrived. */
+/* Whether so little is in use that `bytes` may be taken before they are needed. */
 bool budget_is_ample(const struct budget *budget, size_t bytes);
 
 void claim_init(struct claim *claim, struct budget *budget, void (*on_room)(struct claim *));
 /* These two return true if the caller may take `step` bytes now. If not, `on_room` is called when
- * it is worth asking again. `rest` is the most that the body can still need, `step` included. */
-bool claim_body(struct claim *claim, size_t step, size_t rest);
-bool claim_work(struct claim *claim, size_t step);
+ * it is worth asking again. `rest` is the most that the body can still need, `step` included:
+ * exactly that, if it `is_sized`. */
+bool claim_body(struct claim *claim, size_t step, size_t rest, bool is_sized);
+bool claim_work(struct claim *claim, size_t step, size_t held);
 static inline bool claim_is_waiting(const struct claim *claim) { return !list_empty(&claim->node); }
+/* For work that waits: whether only others who wait could make room for it. */
+bool claim_is_deadlocked(const struct claim *claim);
 /* It will ask for no more. It can be used afresh. */
 void claim_end(struct claim *claim);
 

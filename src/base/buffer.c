@@ -19,8 +19,9 @@ bool buffer_set_capacity(struct buffer *b, size_t capacity) {
     if (capacity <= b->capacity) return !b->failed;
     struct budget *budget = b->budget;
     size_t growth = capacity - b->capacity;
-    bool allowed = capacity < SIZE_MAX / 2 && (!budget || capacity <= BUFFER_ALLOWANCE ||
-                                               budget->used + growth <= budget->limit);
+    bool allowed =
+        capacity < SIZE_MAX / 2 && (!budget || b->is_owed || capacity <= BUFFER_ALLOWANCE ||
+                                    budget_allows(budget, growth, capacity));
     if (allowed && budget) budget_expect(budget, capacity);
     char *data = allowed ? realloc(b->data, capacity) : NULL;
     if (!data) {
@@ -29,6 +30,7 @@ bool buffer_set_capacity(struct buffer *b, size_t capacity) {
     }
     if (budget) {
         budget->used += growth;
+        if (b->is_owed) budget->owed += growth;
         budget->freed += b->capacity; /* if it has moved */
     }
     b->data = data;
@@ -87,11 +89,12 @@ void buffer_clear(struct buffer *b) {
 void buffer_free(struct buffer *b) {
     struct buffer old = buffer_take(b);
     free(old.data);
+    if (old.budget && old.is_owed) old.budget->owed -= old.capacity;
     if (old.budget && old.capacity) budget_release(old.budget, old.capacity);
 }
 
 struct buffer buffer_take(struct buffer *b) {
     struct buffer taken = *b;
-    *b = (struct buffer){.budget = taken.budget};
+    *b = (struct buffer){.budget = taken.budget, .is_owed = taken.is_owed};
     return taken;
 }

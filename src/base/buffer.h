@@ -20,6 +20,7 @@ struct buffer {
     size_t len, capacity;
     struct budget *budget;
     bool failed;
+    bool is_owed; /* it counts against the budget, but is never refused */
 };
 
 static inline spw_span buffer_span(const struct buffer *b) {

@@ -3,9 +3,11 @@
 #include "gateway/state/heap.h"
 
 #include <curl/curl.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 static const struct command *const commands[] = {&serve_command, &status_command, &reset_command,
                                                  &check_command, &import_command, &demo_command};
@@ -20,6 +22,9 @@ static void print_usage(FILE *out) {
 }
 
 static void prepare_process(void) {
+    /* A standard stream that is closed would have its number taken by a socket. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
     signal(SIGPIPE, SIG_IGN);
     /* Each request takes two descriptors, and the usual soft limit is 1,024. */
     struct rlimit files;

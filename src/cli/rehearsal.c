@@ -35,8 +35,7 @@ void rehearsal_write(struct buffer *out, const struct dialect *dialect, enum pur
     struct fitting fitting = {{.model = buffer_span(&name)}, dialect, .dropped = &dropped};
     splice_begin(&splice, body.text, NULL);
     out->failed |= out->failed || name.failed || !tailor(&splice, &body, &fitting);
-    for (size_t i = 0; !out->failed && i < vector_count(&splice.pieces); i++)
-        buffer_add(out, splice.pieces.items[i]);
+    if (!out->failed) splice_copy(out, &splice);
     splice_free(&splice);
     buffer_free(&name);
     translation_free(&translation);

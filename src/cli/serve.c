@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#define LAST_MOMENT_MS 500
+
 struct service {
     uv_loop_t loop;
     struct journal journal;
@@ -29,17 +31,25 @@ static void stop(void *context) {
     journal_close(&service->journal);
 }
 
+static void on_last_moment(uv_timer_t *timer) { stop(timer->data); }
+
+/* Their errors get a moment to leave. */
+static void cut_requests(struct service *service) {
+    uv_timer_start(&service->deadline, on_last_moment, LAST_MOMENT_MS, 0);
+    gateway_cut(service->gateway);
+}
+
 static void on_deadline(uv_timer_t *timer) {
     SAY((struct service *)timer->data, WARNING,
         "timeouts.shutdown has passed; cutting the requests that remain");
-    stop(timer->data);
+    cut_requests(timer->data);
 }
 
 static void on_stop_signal(uv_signal_t *signal, int number) {
     (void)number;
     struct service *service = signal->data;
     if (service->draining) {
-        stop(service);
+        cut_requests(service);
         return;
     }
     int64_t grace_ms = gateway_config(service->gateway)->timeouts.shutdown_ms;
@@ -150,7 +160,7 @@ static int run(int argc, char **argv) {
                                                 {"log-format", .value = &format},
                                                 {0}});
     struct journal_options log = {
-        .log = stderr,
+        .has_log = true,
         .level = (enum level)cli_choice(&serve_command, "--log-level", level, level_names()),
         .json = cli_choice(&serve_command, "--log-format", format, NAMES_OF(formats))};
     service.source = cli_config_source(&serve_command, path, argc - first, argv + first);

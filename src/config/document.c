@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#define MAX_FILE_BYTES ((size_t)1 << 20)
+#define MAX_FILE_BYTES ((size_t)4 << 20)
 
 static void describe(struct buffer *out, const struct document *document, const struct node *at,
                      const char *format, va_list arguments) {
@@ -52,7 +52,7 @@ bool document_load(struct document *document) {
     if (ferror(file) || text.failed)
         document_fail(document, NULL, "cannot read it: %s", strerror(errno));
     else if (text.len > MAX_FILE_BYTES)
-        document_fail(document, NULL, "it is over 1 MiB, which is too large for a config file");
+        document_fail(document, NULL, "it is over 4 MiB, which is too large for a config file");
     else
         document_parse(document, buffer_span(&text));
     fclose(file);

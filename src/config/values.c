@@ -1,5 +1,6 @@
 #include "config/values.h"
 
+#include "base/index.h"
 #include "base/json_write.h"
 #include "base/suggest.h"
 #include "core/duration.h"
@@ -15,16 +16,19 @@ bool expect_map(struct document *d, const struct node *node, const char *example
         return document_fail(
             d, node, "expected keys and values, each with a colon and a space between them: %s",
             example);
-    for (size_t i = 0; i < node->count; i++) {
+    struct index seen = {0};
+    size_t twin = INDEX_NONE;
+    for (size_t i = 0; i < node->count && twin == INDEX_NONE; i++) {
         const struct node *key = node->entries[i].key;
-        for (size_t k = 0; k < i; k++)
-            if (span_equal_nocase(span_trim(span_of(key->text)),
-                                  span_trim(span_of(node->entries[k].key->text))))
-                return document_fail(d, key,
-                                     "\"%s\" is repeated (first on line %zu); keep one of them",
-                                     key->text, node->entries[k].key->line);
+        uint64_t hash = name_hash_nocase(span_trim(span_of(key->text)));
+        twin = index_find(&seen, hash);
+        index_put(&seen, hash, i);
+        if (twin != INDEX_NONE)
+            document_fail(d, key, "\"%s\" is repeated (first on line %zu); keep one of them",
+                          key->text, node->entries[twin].key->line);
     }
-    return true;
+    index_free(&seen);
+    return twin == INDEX_NONE;
 }
 
 static const char *readable_list(struct document *d, const char *list) {

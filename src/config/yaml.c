@@ -1,12 +1,13 @@
 /* From libyaml's events to a tree of nodes. */
+#include "base/index.h"
 #include "base/vector.h"
 #include "config/document.h"
 
 #include <yaml.h>
 
 #define MAX_DEPTH 64
-#define MAX_ENTRIES 4096
-#define MAX_WEIGHT ((size_t)4 << 20) /* aliases of aliases can stand for any amount of text */
+
+#define MAX_WEIGHT ((size_t)16 << 20) /* aliases of aliases can stand for any amount of text */
 
 struct anchor {
     const char *name;
@@ -15,7 +16,10 @@ struct anchor {
     const struct anchor *earlier;
 };
 
-typedef VECTOR(struct entry) entry_vector;
+struct entries {
+    VECTOR(struct entry) list;
+    struct index by_key;
+};
 
 struct reader {
     struct document *document;
@@ -114,25 +118,25 @@ static void read_scalar(struct reader *r, struct node *node) {
     add_anchor(r, r->event.data.scalar.anchor, node);
 }
 
-static const struct entry *find_key(const entry_vector *entries, const struct node *key) {
-    const struct entry *items = entries->items;
-    for (size_t i = 0; i < vector_count(entries); i++)
-        if (strcmp(items[i].key->text, key->text) == 0) return &items[i];
-    return NULL;
+static const struct entry *find_key(const struct entries *entries, const struct node *key) {
+    size_t place = index_find(&entries->by_key, name_hash(span_of(key->text), 0));
+    return place < vector_count(&entries->list) ? &entries->list.items[place] : NULL;
 }
 
-static void add_entry(struct reader *r, struct node *node, entry_vector *entries,
+static void add_entry(struct reader *r, struct node *node, struct entries *entries,
                       struct entry entry) {
-    vector_push(entries, entry);
+    if (entry.key)
+        index_put(&entries->by_key, name_hash(span_of(entry.key->text), 0),
+                  vector_count(&entries->list));
+    vector_push(&entries->list, entry);
     node->weight += entry.value->weight + (entry.key ? entry.key->weight : 0);
     if (entry.value->height >= node->height) node->height = entry.value->height + 1;
-    if (node->weight > MAX_WEIGHT || node->height > MAX_DEPTH ||
-        vector_count(entries) > MAX_ENTRIES)
+    if (node->weight > MAX_WEIGHT || node->height > MAX_DEPTH)
         document_fail(r->document, node, "this is too large once its aliases are written out");
 }
 
 /* A map's own keys win over merged ones, and earlier sources over later ones. */
-static void merge(struct reader *r, struct node *node, entry_vector *entries,
+static void merge(struct reader *r, struct node *node, struct entries *entries,
                   const struct node *sources) {
     for (size_t i = 0; i < node_item_count(sources) && document_ok(r->document); i++) {
         const struct node *source = node_item(sources, i);
@@ -148,7 +152,7 @@ static void merge(struct reader *r, struct node *node, entry_vector *entries,
 
 static const struct node *read_node(struct reader *r, int depth);
 
-static void read_entries(struct reader *r, struct node *node, entry_vector *entries, int depth) {
+static void read_entries(struct reader *r, struct node *node, struct entries *entries, int depth) {
     const struct node *merged = NULL;
     while (next_event(r) && r->event.type != YAML_SEQUENCE_END_EVENT &&
            r->event.type != YAML_MAPPING_END_EVENT) {
@@ -183,16 +187,18 @@ static void read_collection(struct reader *r, struct node *node, int depth) {
     if (anchor) anchor->open = true;
     if (depth == MAX_DEPTH)
         document_fail(r->document, node, "nested deeper than %d levels", MAX_DEPTH);
-    entry_vector entries = {0};
+    struct entries entries = {0};
     read_entries(r, node, &entries, depth);
     if (anchor) anchor->open = false;
-    node->entries = arena_array(r->document->arena, entries.bytes.len + 1, 1);
-    if (node->entries && entries.bytes.len) {
-        memcpy(node->entries, entries.items, entries.bytes.len);
-        node->count = vector_count(&entries);
+    size_t size = entries.list.bytes.len;
+    node->entries = arena_array(r->document->arena, size + 1, 1);
+    if (node->entries && size) {
+        memcpy(node->entries, entries.list.items, size);
+        node->count = vector_count(&entries.list);
     }
-    r->document->arena->failed |= entries.bytes.failed;
-    vector_free(&entries);
+    r->document->arena->failed |= entries.list.bytes.failed || entries.by_key.slots.failed;
+    vector_free(&entries.list);
+    index_free(&entries.by_key);
 }
 
 /* Reads the node that starts at the current event. NULL on failure. */

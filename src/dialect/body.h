@@ -4,6 +4,7 @@
 
 #include "core/json/json.h"
 #include "dialect/dialect.h"
+#include "dialect/loan.h"
 
 #define BODY_PROBLEM_SIZE 256
 
@@ -12,6 +13,7 @@ struct body {
     spw_span model;        /* a JSON string inside `text`, where the dialect has one */
     spw_span longest;      /* the longest value, which later passes skip */
     spw_span conversation; /* absent in a draft, or if there is none */
+    const struct loan *loans, *loans_end; /* of a draft, in order */
     bool stream;
 };
 

@@ -11,10 +11,9 @@ struct path {
 };
 
 static void serve_health(struct gateway *gateway, struct conn *conn) {
-    (void)gateway;
     struct buffer body = {0};
     buffer_puts(&body, "{\"status\":\"ok\"}");
-    reply_ok(conn, JSON_TYPE, &body);
+    reply_ok(gateway, conn, JSON_TYPE, &body);
 }
 
 static void serve_request(struct gateway *gateway, struct conn *conn);

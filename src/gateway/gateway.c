@@ -1,3 +1,4 @@
+#include "core/hash.h"
 #include "gateway/instance.h"
 #include "gateway/request/request.h"
 #include "gateway/state/heap.h"
@@ -13,7 +14,7 @@ uint64_t gateway_hash(const struct gateway *gateway, spw_span bytes, uint64_t so
 }
 
 void gateway_name_request(struct gateway *gateway, char id[REQUEST_ID_SIZE]) {
-    uint64_t hash = gateway_hash(gateway, NO_SPAN, ++gateway->request_count);
+    uint64_t hash = hash_mix(gateway->id_seed, ++gateway->request_count);
     for (size_t i = 0; i < REQUEST_ID_SIZE - 1; i++, hash >>= 4)
         id[i] = "0123456789abcdef"[hash & 15];
     id[REQUEST_ID_SIZE - 1] = '\0';
@@ -84,10 +85,11 @@ struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct jour
     gateway->waker.data = gateway->trimmer.data = gateway;
     gateway->refs = 2;
 
-    uint64_t random[2] = {0};
+    uint64_t random[3] = {0};
     gateway->upstream = upstream_open(loop);
     if (gateway->upstream) *error = uv_random(NULL, NULL, random, sizeof random, 0, NULL);
     gateway->seed = random[0];
+    gateway->id_seed = random[2];
     snprintf(gateway->via, sizeof gateway->via, "1.1 spillway-%016llx",
              (unsigned long long)random[1]);
     if (!*error)
@@ -124,9 +126,16 @@ void gateway_drain(struct gateway *gateway, void (*on_empty)(void *context), voi
     server_drain(gateway->server, report_empty);
 }
 
+void gateway_cut(struct gateway *gateway) {
+    gateway->is_cutting = true;
+    server_refuse_unread(gateway->server);
+    requests_run_all(gateway);
+}
+
 void gateway_release(struct gateway *gateway) {
     if (--gateway->refs > 0) return;
     routing_release(gateway->routing);
+    rejections_free(&gateway->rejections);
     free(gateway->memory);
     free(gateway);
 }

@@ -20,6 +20,8 @@ bool gateway_reload(struct gateway *gateway, struct config *config);
 
 /* Stop accepting, and call `on_empty` once the last reply has left. */
 void gateway_drain(struct gateway *gateway, void (*on_empty)(void *context), void *context);
+/* While it drains: end each request with an error. */
+void gateway_cut(struct gateway *gateway);
 /* Close everything now. The gateway frees itself as the loop runs on. */
 void gateway_close(struct gateway *gateway);
 

@@ -4,6 +4,7 @@
 
 #include "gateway/gateway.h"
 #include "gateway/log/timeline.h"
+#include "gateway/state/rejections.h"
 #include "gateway/state/routing.h"
 #include "net/client/upstream.h"
 #include "net/server/server.h"
@@ -21,12 +22,13 @@ struct gateway {
     uv_timer_t trimmer; /* gives freed memory back to the system */
     int64_t trimmed_ms;
     uint64_t requests_at_check;
-    int refs; /* its handles, its server and its requests */
-    bool draining, closing;
+    int refs;                           /* its handles, its server and its requests */
+    bool draining, is_cutting, closing; /* the stages of its end */
     void (*on_empty)(void *context);
     void *on_empty_context;
 
-    uint64_t seed;
+    uint64_t seed, id_seed;
+    struct rejections rejections;
     char via[40];
     int64_t started_ms;
     uint64_t request_count, refusal_count, in_flight;

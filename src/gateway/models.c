@@ -26,7 +26,7 @@ static void put_model(struct buffer *out, spw_span name, const struct route_conf
 
 void serve_models(struct gateway *gateway, struct conn *conn) {
     const struct config *config = gateway->routing->config;
-    struct buffer out = {0};
+    struct buffer out = reply_buffer(gateway);
     buffer_puts(&out, "{\"object\":\"list\",\"has_more\":false");
     json_put_text(&out, "first_id", config->routes[0].name);
     json_put_text(&out, "last_id", config->routes[config->route_count - 1].name);
@@ -34,13 +34,13 @@ void serve_models(struct gateway *gateway, struct conn *conn) {
     for (size_t i = 0; i < config->route_count; i++)
         put_model(&out, span_of(config->routes[i].name), &config->routes[i]);
     buffer_puts(&out, "]}");
-    reply_ok(conn, JSON_TYPE, &out);
+    reply_ok(gateway, conn, JSON_TYPE, &out);
 }
 
 static void refuse_unknown_route(struct gateway *gateway, struct conn *conn, spw_span name) {
     const struct config *config = gateway->routing->config;
     struct buffer names = {0};
-    for (size_t i = 0; i < config->route_count; i++)
+    for (size_t i = 0; i < config->route_count && names.len < SPW_MESSAGE_SIZE; i++)
         buffer_printf(&names, "%s%s", i ? ", " : "", config->routes[i].name);
     refuse(gateway, conn, 404, "model_not_found",
            "the model \"%.*s\" matches no route; the routes are: %s",
@@ -55,7 +55,7 @@ void serve_model(struct gateway *gateway, struct conn *conn) {
     struct buffer out = {0};
     if (route) {
         put_model(&out, span_of(name), route->config);
-        reply_ok(conn, JSON_TYPE, &out);
+        reply_ok(gateway, conn, JSON_TYPE, &out);
     } else {
         refuse_unknown_route(gateway, conn, span_of(name));
     }

@@ -3,6 +3,8 @@
 #include "core/utf8.h"
 #include "gateway/log/redact.h"
 
+#define MOST_OWED ((size_t)4 << 20)
+
 void reply_begin(struct conn *conn, int status, const char *content_type) {
     conn_status(conn, status);
     conn_header_text(conn, "content-type", content_type);
@@ -10,7 +12,18 @@ void reply_begin(struct conn *conn, int status, const char *content_type) {
     conn_header_text(conn, "cache-control", "no-store");
 }
 
-void reply_ok(struct conn *conn, const char *content_type, struct buffer *body) {
+struct buffer reply_buffer(struct gateway *gateway) {
+    return (struct buffer){.budget = &gateway->budget, .is_owed = gateway->budget.owed < MOST_OWED};
+}
+
+void reply_ok(struct gateway *gateway, struct conn *conn, const char *content_type,
+              struct buffer *body) {
+    if (body->failed) {
+        buffer_free(body);
+        refuse(gateway, conn, 503, "out_of_memory", "the gateway is out of memory");
+        return;
+    }
+
     reply_begin(conn, 200, content_type);
     conn_reply(conn, body);
 }

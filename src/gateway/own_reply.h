@@ -7,8 +7,11 @@
 #define JSON_TYPE "application/json"
 
 void reply_begin(struct conn *conn, int status, const char *content_type);
-/* A whole 200. Takes the contents of `body`. */
-void reply_ok(struct conn *conn, const char *content_type, struct buffer *body);
+/* For a body that people need most when memory is short. A few such may pass the ceiling. */
+struct buffer reply_buffer(struct gateway *gateway);
+/* A whole 200, or 503 if `body` has failed. Takes its contents. */
+void reply_ok(struct gateway *gateway, struct conn *conn, const char *content_type,
+              struct buffer *body);
 
 /* Refuse a request that has reached no route, in the dialect that its path implies. */
 void refuse(struct gateway *gateway, struct conn *conn, int status, const char *code,

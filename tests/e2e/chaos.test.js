@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import http from "node:http";
 import { test } from "node:test";
-import { random } from "../support/client.js";
+import { connect, posted, random } from "../support/client.js";
 import { chain, serve, sleep, until } from "../support/gateway.js";
 import {
   answers,
@@ -23,7 +23,8 @@ const textFor = (id) => `the whole answer to request ${id} é`;
 // A request's fate at a provider depends on the seed and its id alone.
 function misbehaves(index) {
   return (response, request) => {
-    const { id, stream } = request.json;
+    const { stream } = request.json;
+    const id = Number(request.text.match(/request (\d+)/)[1]);
     const roll = random(Math.imul(SEED, 1_000_003) + id * 7 + index);
     const whole = Buffer.from(stream ? wholeStream(textFor(id)) : JSON.stringify(completion(textFor(id))));
     const part = whole.subarray(0, roll(whole.length));
@@ -43,10 +44,16 @@ function misbehaves(index) {
   };
 }
 
-function outcomeOf(reply, id, stream) {
+function outcomeOf(reply, id, stream, isTranslated) {
   assert.ok(reply.complete, `request ${id} was cut`);
   if (reply.status !== 200) return assert.ok(reply.json.error.message) ?? "error reply";
   if (stream && reply.events.at(-1).error) return "error event";
+  if (isTranslated) {
+    const parts = stream ? reply.events.map(({ delta }) => delta) : reply.json.content;
+    assert.equal(parts.map((part) => part?.text ?? "").join(""), textFor(id));
+    assert.match(reply.text, /end_turn/);
+    return "whole answer";
+  }
   const choices = (stream ? reply.events : [reply.json]).map((part) => part.choices[0]);
   assert.equal(choices.map((choice) => (choice.delta ?? choice.message).content ?? "").join(""), textFor(id));
   assert.equal(choices.at(-1).finish_reason, "stop");
@@ -63,6 +70,9 @@ async function chaos(t, release) {
     bench: Object.fromEntries(reasons.map((reason) => [reason, { first: "2ms", max: "8ms" }])),
     timeouts: { first_token: "80ms", idle: "80ms", total: "150ms" },
   });
+  const steady = await provider(t, answers("steady"), { keep: false, timeouts: { total: "1m" } });
+  config.providers.steady = steady.settings;
+  config.routes.steady = ["steady/m"];
   const gateway = await serve(t, config, { release });
   const start = { descriptors: gateway.descriptors(), mib: gateway.residentMiB() };
   const agent = new http.Agent({ keepAlive: true });
@@ -72,25 +82,48 @@ async function chaos(t, release) {
     const roll = random(SEED + id);
     const stream = !roll(2);
     const signal = roll(10) ? undefined : AbortSignal.timeout(roll(8));
-    const fields = { id, stream, text: "x".repeat(roll(20) ? 100 : 200_000) };
+    const bytes = roll(20) ? 100 : roll(25) ? 200_000 : 4e6;
+    const body = { model: "main", stream, messages: [{ role: "user", content: `request ${id} ${"x".repeat(bytes)}` }] };
+    if (id % 500 === 499) gateway.child.kill("SIGHUP");
+    if (!roll(50)) return leaveUnread(body);
+    const isTranslated = !roll(3);
     const reply = await gateway
-      .chat(fields, { "x-session-id": roll(500) }, { agent, signal })
+      .post(
+        isTranslated ? "/v1/messages" : "/v1/chat/completions",
+        body,
+        { "x-session-id": roll(500) },
+        { agent, signal },
+      )
       .catch((error) => assert.ok(signal?.aborted, error));
-    return signal?.aborted ? "hung up" : outcomeOf(reply, id, stream);
+    return signal?.aborted ? "hung up" : outcomeOf(reply, id, stream, isTranslated);
   }
-
+  async function leaveUnread(body) {
+    const socket = await connect({ after() {} }, gateway.port, { read: false });
+    socket.write(posted(JSON.stringify(body)));
+    await sleep(100);
+    socket.destroy();
+    return "unread";
+  }
+  async function standBy() {
+    for (counts.bystander = 0; next < REQUESTS; counts.bystander++) {
+      const reply = await gateway.chat({ model: "steady" }, { "x-api-key": "bystander" }, { agent });
+      assert.equal(reply.trail, "steady/m=ok", reply.text);
+      await sleep(10);
+    }
+  }
   let next = 0;
-  await Promise.all(
-    Array.from({ length: AT_ONCE }, async () => {
+  await Promise.all([
+    standBy(),
+    ...Array.from({ length: AT_ONCE }, async () => {
       while (next < REQUESTS) {
         const outcome = await ask(next++);
         counts[outcome] = (counts[outcome] ?? 0) + 1;
       }
     }),
-  );
-  assert.equal(Object.keys(counts).length, 4, JSON.stringify(counts));
+  ]);
+  assert.equal(Object.keys(counts).length, 6, JSON.stringify(counts));
   agent.destroy();
-  for (const mock of mocks) mock.server.closeAllConnections();
+  for (const mock of [...mocks, steady]) mock.server.closeAllConnections();
   // The pool finds that its connections have died when it next looks at them.
   for (const mock of mocks) mock.handler = fails(500, "no", { connection: "close" });
   await until(async () => {

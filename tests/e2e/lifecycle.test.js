@@ -87,7 +87,7 @@ test("the deadline, or a second signal, cuts a stream so that the client can tel
     gateway.child.kill("SIGTERM");
     await until(() => /stopping/.test(gateway.stderr));
     if (shutdown === "1h") gateway.child.kill("SIGTERM");
-    assert.equal((await stream.reply).complete, false);
+    assert.match((await stream.reply).events.at(-1).error.message, /shutting down/);
     assert.equal((await gateway.ended).status, 0);
   }
 });

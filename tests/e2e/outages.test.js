@@ -73,7 +73,16 @@ describe("at the default times", { concurrency: true }, () => {
 
   let count = 0;
   const pool = { api_key: Array.from({ length: 32 }, (_, i) => `pool-key-${i}`) };
-  const changing = (gateway, headers) => abandon(gateway, 50, conversation("one", 0, { seed: count++ }), headers);
+  // On a busy machine, the two round trips let the first failure come before the hang-up.
+  async function changing(gateway, headers) {
+    const leave = new AbortController();
+    const sent = gateway
+      .chat(conversation("one", 0, { seed: count++ }), headers, { signal: leave.signal })
+      .catch(() => {});
+    for (const step of [0, 1]) await sleep(25).then(() => gateway.get(`/healthz?${step}`));
+    leave.abort();
+    await sent;
+  }
   for (const { name, handlers, settings, clients = 1, once, seconds = 10, most, send } of [
     { name: "hanging up", handlers: [402, 429, 400].map((status) => fails(status)), most: 14, send: changing },
     {

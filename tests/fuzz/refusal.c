@@ -9,8 +9,7 @@ static void check_repaired(const struct body *body, const struct fitting *fittin
     struct buffer sent = {0};
     splice_begin(&splice, body->text, NULL);
     REQUIRE(tailor(&splice, body, fitting));
-    for (size_t i = 0; i < vector_count(&splice.pieces); i++)
-        buffer_add(&sent, splice.pieces.items[i]);
+    splice_copy(&sent, &splice);
     REQUIRE(spw_json_valid(buffer_span(&sent)));
     for (size_t i = 0; i < COUNT_OF(essentials); i++)
         REQUIRE(!spw_json_get(body->text, essentials[i]).ptr ==

@@ -31,8 +31,7 @@ static void check_tailored(const struct body *body, const struct dialect *dialec
     struct buffer sent = {0};
     splice_begin(&splice, body->text, NULL);
     REQUIRE(tailor(&splice, body, &fitting));
-    for (size_t i = 0; i < vector_count(&splice.pieces); i++)
-        buffer_add(&sent, splice.pieces.items[i]);
+    splice_copy(&sent, &splice);
     REQUIRE(!shallow || spw_json_is(spw_json_get(buffer_span(&sent), "model"), "m"));
     buffer_free(&sent);
     splice_free(&splice);

@@ -6,12 +6,12 @@ import { fileURLToPath } from "node:url";
 import { inRepo } from "../support/paths.js";
 import seeds from "./seeds.js";
 
-// An input that fails is saved in `folder`.
+// An input that fails, or takes 2 s, is saved in `folder`.
 export function fuzz(target, folder, options) {
   const corpus = join(folder, target);
   mkdirSync(corpus, { recursive: true });
   seeds[target].forEach((seed, i) => writeFileSync(join(corpus, `seed-${i}`), seed));
-  const args = [...options, "-timeout=20", "-max_len=4096", `-artifact_prefix=${corpus}-`, corpus];
+  const args = [...options, "-timeout=2", `-artifact_prefix=${corpus}-`, corpus];
   const result = spawnSync(inRepo(`build/fuzz/tests/fuzz_${target}`), args, {
     encoding: "utf8",
     env: { PATH: process.env.PATH },
@@ -24,7 +24,11 @@ export function fuzz(target, folder, options) {
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   const [seconds, ...chosen] = process.argv.slice(2);
   for (const target of chosen.length ? chosen : Object.keys(seeds)) {
-    const { passed, log } = fuzz(target, inRepo("build/fuzz/corpus"), [`-max_total_time=${seconds}`]);
+    const { passed, log } = fuzz(target, inRepo("build/fuzz/corpus"), [
+      `-max_total_time=${seconds}`,
+      "-max_len=65536",
+      "-len_control=20",
+    ]);
     console.log(`${target}: ${passed ? log.match(/Done .*/) : log}`);
     if (!passed) process.exitCode = 1;
   }

@@ -88,6 +88,7 @@ export async function serve(t, config, { release, program, env, args = [], limit
       ),
     residentMiB: () => kilobytes(child.pid, "VmRSS") / 1024,
     peakMiB: () => kilobytes(child.pid, "VmHWM") / 1024,
+    threads: () => readdirSync(`/proc/${child.pid}/task`).length,
     descriptors: () => readdirSync(`/proc/${child.pid}/fd`).length,
   });
 }

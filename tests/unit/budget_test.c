@@ -20,17 +20,45 @@ TEST(half_read_bodies_cannot_deadlock) {
         for (int unfinished = BODIES, refused = 0, i = 0; unfinished; i = (i + 1) % BODIES) {
             if (++refused > BODIES) fail_msg("seed %d: %d bodies are stuck", (int)seed, unfinished);
             size_t step = left[i] < usual_step ? left[i] : usual_step;
-            if (!step || !claim_body(&claims[i], step, left[i])) continue;
+            if (!step || !claim_body(&claims[i], step, left[i], seed % 4 < 2)) continue;
             refused = 0;
             budget.used += step;
-            assert_true(budget.used <= budget_body_share(LIMIT));
+            assert_true(budget.used <= LIMIT);
             left[i] -= step;
             if (left[i]) continue;
-            budget_release(&budget, claims[i].partial);
+            budget_release(&budget, claims[i].partial + claims[i].unproven);
             claim_end(&claims[i]);
             unfinished--;
         }
     }
 }
 
-RUN(CASE(half_read_bodies_cannot_deadlock))
+/* Claims of one size take all that they may, and one a hundredth of that size still gets in. */
+TEST(small_claims_get_through_whatever_large_ones_hold) {
+    for (size_t size = 400000; size < LIMIT / 2; size *= 3) {
+        struct budget budget;
+        struct claim claim;
+        budget_init(&budget, LIMIT, NULL);
+        claim_init(&claim, &budget, NULL);
+        for (; claim_body(&claim, size, size, true); claim_end(&claim)) budget.used += size;
+        assert_true(size < LIMIT / 64 || budget.used <= budget_body_share(LIMIT));
+        for (claim_end(&claim); claim_work(&claim, size, 0); claim_end(&claim)) budget.used += size;
+        claim_end(&claim);
+        assert_true(claim_body(&claim, 4000, LIMIT / 2, false));
+    }
+}
+
+TEST(work_that_only_other_waiters_hold_up_is_deadlocked) {
+    struct budget budget;
+    struct claim claims[2];
+    budget_init(&budget, LIMIT, NULL);
+    budget.used = LIMIT / 4 * 3;
+    for (int i = 0; i < 2; i++) {
+        claim_init(&claims[i], &budget, NULL);
+        assert_false(claim_work(&claims[i], LIMIT / 3, budget.used / 2));
+        assert_int_equal(claim_is_deadlocked(&claims[i]), i);
+    }
+}
+
+RUN(CASE(half_read_bodies_cannot_deadlock), CASE(small_claims_get_through_whatever_large_ones_hold),
+    CASE(work_that_only_other_waiters_hold_up_is_deadlocked))

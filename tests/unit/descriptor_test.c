@@ -37,8 +37,7 @@ TEST(a_body_loses_what_the_path_carries_and_gains_what_its_dialect_adds) {
     struct buffer sent = {0};
     splice_begin(&splice, body.text, NULL);
     assert_true(tailor(&splice, &body, &(struct fitting){.dialect = &dialect}));
-    for (size_t i = 0; i < vector_count(&splice.pieces); i++)
-        buffer_add(&sent, splice.pieces.items[i]);
+    splice_copy(&sent, &splice);
     assert_span(buffer_span(&sent), quoted("{`messages`:[],`version`:1}").ptr);
     buffer_free(&sent);
     splice_free(&splice);

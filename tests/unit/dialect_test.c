@@ -14,8 +14,7 @@ static void expect_sent(const struct body *body, struct fitting fitting, const c
     fitting_prepare(&fitting, body);
     splice_begin(&splice, body->text, NULL);
     assert_true(tailor(&splice, body, &fitting));
-    for (size_t i = 0; i < vector_count(&splice.pieces); i++)
-        buffer_add(&sent, splice.pieces.items[i]);
+    splice_copy(&sent, &splice);
     assert_string_equal(buffer_text(&sent), quoted(expected).ptr);
     buffer_free(&sent);
     splice_free(&splice);
@@ -51,12 +50,15 @@ TEST(a_tool_loop_is_translated_without_touching_its_numbers_or_escapes) {
 
 TEST(a_translation_counts_against_the_budget_and_gives_it_all_back) {
     static char text[40000];
-    sprintf(text, "{\"model\":\"x\",\"input\":\"%30000s\"}", "a");
+    sprintf(text,
+            "{\"model\":\"x\",\"input\":\"%9000s\",\"tools\":[{\"type\":\"function\",\"name\":"
+            "\"f\",\"description\":\"%30000s\"}]}",
+            "borrowed", "copied");
     struct body body;
     char problem[BODY_PROBLEM_SIZE];
     assert_true(body_read(span_of(text), &(struct asked_endpoint){.dialect = USUAL_DIALECT}, &body,
                           problem));
-    for (size_t limit = 20000; limit <= 60000; limit += 40000) {
+    for (size_t limit = 20000; limit <= 80000; limit += 60000) {
         struct budget budget;
         struct translation translation = {0};
         budget_init(&budget, limit, NULL);

@@ -1,5 +1,6 @@
 #include "core/policy/memory.h"
 
+#include "core/hash.h"
 #include "core/millis.h"
 
 #include <string.h>
@@ -34,16 +35,9 @@ void spw_memory_forget(spw_memory *memory, const spw_target *target) {
                 memory->notes[set][way].until_ms = SPW_LONG_AGO;
 }
 
-/* SplitMix64's finish. A program may well number its clients 1, 2 and 3. */
-static uint64_t mix(uint64_t hash, uint64_t value) {
-    uint64_t x = hash + value + UINT64_C(0x9E3779B97F4A7C15);
-    x = (x ^ x >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
-    x = (x ^ x >> 27) * UINT64_C(0x94D049BB133111EB);
-    return x ^ x >> 31;
-}
-
 static uint64_t key_of(spw_topic topic) {
-    return mix(mix(mix(mix(0, topic.kind), topic.who), topic.what), (uintptr_t)topic.target);
+    return hash_mix(hash_mix(hash_mix(hash_mix(0, topic.kind), topic.who), topic.what),
+                    (uintptr_t)topic.target);
 }
 
 const spw_note *spw_note_find(const spw_memory *memory, spw_topic topic, int64_t now_ms) {

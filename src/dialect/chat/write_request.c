@@ -2,16 +2,16 @@
 #include "dialect/edit/seals.h"
 #include "dialect/neutral/writer.h"
 
-static void put_assistant(struct buffer *out, struct parts turn) {
+static void put_assistant(struct buffer *out, struct prompt *prompt, struct parts turn) {
     bool has_text = parts_have(turn, PART_TEXT), has_calls = parts_have(turn, PART_CALL);
     if (!has_text && !has_calls) return;
     json_put(out, NULL, "{\"role\":\"assistant\"");
     if (has_text)
-        put_joined(out, "content", turn, PART_TEXT);
+        put_joined(out, prompt, "content", turn, PART_TEXT);
     else
         json_put(out, "content", "null");
     if (parts_have(turn, PART_REASONING))
-        put_joined(out, "reasoning_content", turn, PART_REASONING);
+        put_joined(out, prompt, "reasoning_content", turn, PART_REASONING);
     if (has_calls) json_put(out, "tool_calls", "[");
     spw_span signature = NO_SPAN;
     EACH_PART (call, turn) {
@@ -22,7 +22,7 @@ static void put_assistant(struct buffer *out, struct parts turn) {
         put_call_id(out, "id", call);
         json_put(out, "function", "{");
         put_tool_name(out, call->scope, call->name);
-        put_arguments_text(out, call);
+        put_arguments_text(out, prompt, call);
         buffer_putc(out, '}');
         if (signature.ptr) {
             json_put(out, "extra_content", "{\"google\":{");
@@ -37,16 +37,16 @@ static void put_assistant(struct buffer *out, struct parts turn) {
 
 static void put_content_part(struct buffer *out, struct prompt *prompt, const struct part *part) {
     if (part->kind == PART_TEXT) {
-        put_text_block(out, "text", part->text);
+        put_text_part(out, prompt, "text", part);
         return;
     }
     if (part->kind == PART_IMAGE) {
         json_put(out, NULL, "{\"type\":\"image_url\",\"image_url\":{");
-        put_media_url(out, "url", part);
+        put_media_url(out, prompt, "url", part);
     } else {
         if (!part->media_type.ptr) prompt_refuse(prompt, "a document by its URL");
         json_put(out, NULL, "{\"type\":\"file\",\"file\":{");
-        put_file_data(out, part);
+        put_file_data(out, prompt, part);
     }
     buffer_puts(out, "}}");
 }
@@ -70,7 +70,7 @@ static void put_message(struct buffer *out, struct prompt *prompt, struct parts 
             if (is_outside_results(part)) put_content_part(out, prompt, part);
         buffer_putc(out, ']');
     } else {
-        put_joined(out, "content", parts, PART_TEXT);
+        put_joined(out, prompt, "content", parts, PART_TEXT);
     }
     buffer_putc(out, '}');
 }
@@ -80,7 +80,7 @@ static void put_other_turn(struct buffer *out, struct prompt *prompt, struct par
         if (result->kind != PART_RESULT) continue;
         json_put(out, NULL, "{\"role\":\"tool\"");
         put_call_id(out, "tool_call_id", result);
-        put_joined(out, "content", parts_of_result(result, turn), PART_TEXT);
+        put_joined(out, prompt, "content", parts_of_result(result, turn), PART_TEXT);
         buffer_putc(out, '}');
     }
     while (turn.first != turn.end) {
@@ -133,7 +133,7 @@ size_t chat_write_request(struct buffer *out, struct prompt *prompt) {
     for (struct parts rest = prompt_parts(prompt); rest.first != rest.end;) {
         struct parts turn = parts_take_turn(&rest);
         if (turn.first->role == ROLE_ASSISTANT)
-            put_assistant(out, turn);
+            put_assistant(out, prompt, turn);
         else
             put_other_turn(out, prompt, turn);
     }

@@ -75,6 +75,7 @@ void outline_set_inner(struct outline *outline, spw_span key, const char *name, 
 void outline_free(struct outline *outline) {
     EACH_MEMBER (member, outline) buffer_free(&member->made);
     vector_free(&outline->members);
+    buffer_free(&outline->cap);
 }
 
 struct member *outline_limit(const struct outline *outline) {

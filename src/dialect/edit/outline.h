@@ -15,6 +15,7 @@ struct member {
 
 struct outline {
     VECTOR(struct member) members;
+    struct buffer cap; /* the value of any output limit that was lowered */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared. */

@@ -11,11 +11,23 @@ static void add_piece(struct splice *splice, spw_span piece) {
     if (piece.len) vector_push(&splice->pieces, piece);
 }
 
+static void add_source(struct splice *splice, const char *to) {
+    for (; splice->loans != splice->loans_end; splice->loans++) {
+        const char *mark = splice->source.ptr + splice->loans->at;
+        if (mark >= to) break;
+        if (mark < splice->kept_from) continue; /* it was in what has been removed */
+        add_piece(splice, span_between(splice->kept_from, mark));
+        add_piece(splice, splice->loans->text);
+        splice->kept_from = mark + 1;
+    }
+    add_piece(splice, span_between(splice->kept_from, to));
+}
+
 struct buffer *splice_replace(struct splice *splice, spw_span old) {
     assert(old.ptr >= splice->kept_from && span_end(old) <= span_end(splice->source));
     add_piece(splice, (spw_span){NULL, splice->added.len - splice->added_listed});
     splice->added_listed = splice->added.len;
-    add_piece(splice, span_between(splice->kept_from, old.ptr));
+    add_source(splice, old.ptr);
     splice->kept_from = span_end(old);
     return &splice->added;
 }
@@ -31,6 +43,11 @@ bool splice_end(struct splice *splice) {
         added += pieces[i].len;
     }
     return true;
+}
+
+void splice_copy(struct buffer *out, const struct splice *splice) {
+    for (size_t i = 0; i < vector_count(&splice->pieces); i++)
+        buffer_add(out, splice->pieces.items[i]);
 }
 
 void splice_free(struct splice *splice) {

@@ -3,6 +3,7 @@
 #define SPILLWAY_DIALECT_EDIT_SPLICE_H
 
 #include "base/vector.h"
+#include "dialect/loan.h"
 
 struct splice {
     spw_span source;
@@ -10,6 +11,7 @@ struct splice {
     VECTOR(spw_span) pieces; /* until the end, one with no `ptr` is the next of `added` */
     struct buffer added;
     size_t added_listed;
+    const struct loan *loans, *loans_end; /* those of `source` that are still to come */
 };
 
 /* Steps through an object or array whose entries may be removed or added to. */
@@ -26,6 +28,8 @@ struct buffer *splice_replace(struct splice *splice, spw_span old);
 /* False if there was no memory. */
 bool splice_end(struct splice *splice);
 void splice_free(struct splice *splice);
+/* After its end: the whole text. */
+void splice_copy(struct buffer *out, const struct splice *splice);
 
 struct splice_walk splice_enter(struct splice *splice, spw_span container);
 /* Each entry is either kept, before any edit inside it, or removed. A member runs from its key to

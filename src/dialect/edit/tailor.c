@@ -79,29 +79,29 @@ static void apply_changes(struct outline *outline, const struct tailoring *tailo
 /* Whether there was a limit above `most`. */
 static bool cap_limit(struct outline *outline, int64_t most) {
     bool any = false;
+    buffer_put_count(&outline->cap, (uint64_t)most);
+    outline->members.bytes.failed |= outline->cap.failed;
     EACH_MEMBER (member, outline) {
         if (member->is_gone ||
             !span_in(json_inner(member->key),
                      "max_tokens|max_completion_tokens|max_output_tokens") ||
             spw_json_integer(member->value, 0) <= most)
             continue;
-        struct buffer value = {0};
-        buffer_put_count(&value, (uint64_t)most);
-        outline->members.bytes.failed |= value.failed;
-        buffer_free(&member->made);
-        member->made = value;
-        member->value = buffer_span(&member->made);
+        member->value = buffer_span(&outline->cap);
         any = true;
     }
     return any;
 }
 
 static void apply_caps(struct outline *outline, const struct fitting *fitting) {
-    if (fitting->tailoring.max_output_tokens)
-        cap_limit(outline, fitting->tailoring.max_output_tokens);
-    EACH_REPAIR (repair, &fitting->repairs)
-        if (repair->kind == REPAIR_LIMIT && cap_limit(outline, repair->amount))
-            DROP(fitting->dropped, repair->name);
+    int64_t most = fitting->tailoring.max_output_tokens;
+    const struct repair *lowest = NULL;
+    EACH_REPAIR (repair, &fitting->repairs) {
+        if (repair->kind != REPAIR_LIMIT || (most && most <= repair->amount)) continue;
+        lowest = repair;
+        most = repair->amount;
+    }
+    if (most && cap_limit(outline, most) && lowest) DROP(fitting->dropped, lowest->name);
 }
 
 static void remove_refused(struct outline *outline, const struct repair *repair,
@@ -186,6 +186,8 @@ static bool needs_only_its_model(const struct fitting *fitting) {
 }
 
 bool tailor(struct splice *splice, const struct body *body, const struct fitting *fitting) {
+    splice->loans = body->loans;
+    splice->loans_end = body->loans_end;
     if (needs_only_its_model(fitting)) {
         buffer_add(splice_replace(splice, body->model), fitting->tailoring.model);
         return splice_end(splice);

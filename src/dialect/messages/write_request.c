@@ -22,7 +22,7 @@ static void put_media(struct buffer *out, struct prompt *prompt, const struct pa
     if (!is_image && media->filename.len) put_string(out, "title", media->filename);
     json_put(out, "source", media->media_type.ptr ? "{\"type\":\"base64\"" : "{\"type\":\"url\"");
     if (media->media_type.ptr) put_string(out, "media_type", media->media_type);
-    put_string(out, media->media_type.ptr ? "data" : "url", media->text);
+    put_part_text(out, prompt, media->media_type.ptr ? "data" : "url", media);
     buffer_puts(out, "}}");
     if (!is_image && media->media_type.ptr && !span_ends_nocase(media->media_type, "/pdf"))
         prompt_refuse(prompt, "a file that is not a PDF");
@@ -33,7 +33,7 @@ static void put_thinking(struct buffer *out, struct prompt *prompt, const struct
              data = seal_open(part->seal, SEAL_REDACTED);
     if (signature.ptr) {
         json_put(out, NULL, "{\"type\":\"thinking\"");
-        put_string(out, "thinking", part->text);
+        put_part_text(out, prompt, "thinking", part);
         put_string(out, "signature", signature);
     } else if (data.ptr) {
         json_put(out, NULL, "{\"type\":\"redacted_thinking\"");
@@ -60,7 +60,7 @@ static void put_blocks(struct buffer *out, struct prompt *prompt, struct parts p
         if (part->in_result != in_result) continue;
         size_t start = out->len;
         if (part->kind == PART_TEXT && !is_blank(part->text))
-            put_text_block(out, "text", part->text);
+            put_text_part(out, prompt, "text", part);
         if (part->kind == PART_REASONING) put_thinking(out, prompt, part);
         if (part_is_media(part)) put_media(out, prompt, part);
         if (out->len > start && !in_result && part->kind != PART_REASONING)
@@ -91,7 +91,7 @@ static bool put_turn(struct buffer *out, struct prompt *prompt, struct parts tur
         json_put(out, NULL, "{\"type\":\"tool_use\"");
         put_call_id(out, "id", call);
         put_tool_name(out, call->scope, call->name);
-        put_arguments_object(out, "input", call->text, call->form);
+        put_call_object(out, prompt, "input", call);
         buffer_putc(out, '}');
         put_mark(out, call->cache);
     }

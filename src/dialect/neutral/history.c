@@ -2,33 +2,16 @@
 
 #include "dialect/neutral/names.h"
 
-#define MAX_PROBES 32 /* so that ids which are made to collide cost no time */
+#define MAX_TWINS 32 /* how far back a call with the same id is looked for */
 #define NO_RESULT "The call was interrupted, and has no result."
 #define NO_CALL "The result of an earlier tool call:"
-
-/* The calls so far, by the hash of their ids. Each slot is one more than a call's place, or 0. */
-struct calls {
-    struct part *parts;
-    uint32_t *slots;
-    size_t slot_count;
-};
-
-/* The slot of the latest call with this id, or else one to put it in. */
-static uint32_t *slot_of(const struct calls *calls, spw_span id) {
-    size_t slot = (size_t)(name_hash(id, 0) % calls->slot_count);
-    for (int probe = 0; probe < MAX_PROBES && calls->slots[slot]; probe++) {
-        if (span_equal(calls->parts[calls->slots[slot] - 1].id, id)) break;
-        slot = (slot + 1) % calls->slot_count;
-    }
-    return &calls->slots[slot];
-}
 
 /* `turn` is where the assistant's latest turn starts. Calls of one turn may share an id, and their
  * results then come in order. */
 static void pair_result(struct part *result, struct part *latest, const struct part *turn) {
     if (latest < turn || latest->is_paired) return;
     struct part *call = latest;
-    for (int back = 0; back < MAX_PROBES && latest - back > turn; back++) {
+    for (int back = 0; back < MAX_TWINS && latest - back > turn; back++) {
         struct part *earlier = latest - back - 1;
         if (earlier->kind == PART_CALL && !earlier->is_paired &&
             span_equal(earlier->id, result->id))
@@ -39,22 +22,25 @@ static void pair_result(struct part *result, struct part *latest, const struct p
 }
 
 /* Some providers number their calls afresh in every turn, and others refuse a repeated id. */
-static void pair_up(const struct calls *calls, size_t count) {
-    const struct part *turn = calls->parts;
-    for (size_t i = 0; i < count; i++) {
-        struct part *part = &calls->parts[i];
+static void pair_up(struct prompt *prompt) {
+    struct index calls = {.slots.budget = prompt->parts.bytes.budget};
+    struct part *parts = prompt->parts.items;
+    const struct part *turn = parts;
+    for (size_t i = 0; i < vector_count(&prompt->parts); i++) {
+        struct part *part = &parts[i];
         if (i && part->role == ROLE_ASSISTANT && part[-1].role != ROLE_ASSISTANT) turn = part;
         if (part->kind != PART_CALL && part->kind != PART_RESULT) continue;
-        uint32_t *slot = slot_of(calls, part->id);
-        struct part *latest = *slot ? &calls->parts[*slot - 1] : NULL;
-        bool is_known = latest && span_equal(latest->id, part->id);
-        if (part->kind == PART_RESULT) {
-            if (is_known) pair_result(part, latest, turn);
-            continue;
-        }
-        if (is_known) part->repeat = latest->repeat + 1;
-        *slot = (uint32_t)i + 1;
+        uint64_t hash = name_hash(part->id, 0);
+        size_t latest = index_find(&calls, hash);
+        if (part->kind == PART_CALL) index_put(&calls, hash, i);
+        if (latest == INDEX_NONE) continue;
+        if (part->kind == PART_RESULT)
+            pair_result(part, &parts[latest], turn);
+        else
+            part->repeat = parts[latest].repeat + 1;
     }
+    prompt->parts.bytes.failed |= calls.slots.failed;
+    index_free(&calls);
 }
 
 static void add_missing_results(struct prompt *prompt, struct parts turn) {
@@ -89,15 +75,7 @@ static bool is_all_paired(struct parts parts) {
 
 void history_settle(struct prompt *prompt) {
     struct parts rest = prompt_parts(prompt);
-    if (is_all_paired(rest)) return;
-    size_t count = vector_count(&prompt->parts), slot_count = 2 * count + 1;
-    VECTOR(uint32_t) slots = {.bytes.budget = prompt->parts.bytes.budget};
-    prompt->parts.bytes.failed |= !vector_reserve(&slots, slot_count);
-    if (slots.items) {
-        memset(slots.items, 0, slot_count * sizeof *slots.items);
-        pair_up(&(struct calls){prompt->parts.items, slots.items, slot_count}, count);
-    }
-    vector_free(&slots);
+    pair_up(prompt);
     if (prompt->parts.bytes.failed || is_all_paired(rest)) return;
 
     struct buffer old = buffer_take(&prompt->parts.bytes);

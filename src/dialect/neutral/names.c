@@ -3,14 +3,6 @@
 #define LONGEST_TOOL_NAME 64
 #define HASH_LENGTH 10
 
-/* FNV-1a */
-uint64_t name_hash(spw_span text, uint64_t salt) {
-    uint64_t hash = UINT64_C(0xCBF29CE484222325) ^ salt * UINT64_C(0x9E3779B97F4A7C15);
-    for (size_t i = 0; i < text.len; i++)
-        hash = (hash ^ (unsigned char)text.ptr[i]) * UINT64_C(0x100000001B3);
-    return hash;
-}
-
 void put_hash(struct buffer *out, uint64_t hash, size_t length) {
     static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
     for (; length; length--, hash /= 62) buffer_putc(out, digits[hash % 62]);

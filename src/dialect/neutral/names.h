@@ -6,8 +6,6 @@
 
 #define LONGEST_CALL_ID 40
 
-/* The same in every process, so that an id or name stays the same from turn to turn. */
-uint64_t name_hash(spw_span text, uint64_t salt);
 /* `length` letters and digits that stand for `hash`; at most 10. */
 void put_hash(struct buffer *out, uint64_t hash, size_t length);
 /* Whether it is 1 to `longest` letters, digits, '_' or '-'. */

@@ -62,12 +62,13 @@ void prompt_add_url(struct prompt *prompt, struct part part, spw_span url) {
 void prompt_add_tool(struct prompt *prompt, struct tool tool) {
     size_t count = vector_count(&prompt->tools);
     if (prompt_failed(prompt)) return;
-    for (size_t i = 0; i < count; i++) {
-        struct tool *known = &prompt->tools.items[i];
-        if (!span_equal(known->name, tool.name) || !span_equal(known->scope, tool.scope)) continue;
-        *known = tool;
+    uint64_t hash = name_hash(tool.name, name_hash(tool.scope, 0));
+    size_t known = index_find(&prompt->tool_index, hash);
+    if (known < count) {
+        prompt->tools.items[known] = tool;
         return;
     }
+    index_put(&prompt->tool_index, hash, count);
     if (count == MAX_TOOLS) prompt_refuse(prompt, "over %d tools", MAX_TOOLS);
     vector_push(&prompt->tools, tool);
 }

@@ -5,11 +5,13 @@
 #ifndef SPILLWAY_DIALECT_NEUTRAL_PROMPT_H
 #define SPILLWAY_DIALECT_NEUTRAL_PROMPT_H
 
+#include "base/index.h"
 #include "base/json_write.h"
 #include "base/vector.h"
 #include "core/json/json.h"
 #include "dialect/body.h"
 #include "dialect/edit/dropped.h"
+#include "dialect/loan.h"
 
 enum role { ROLE_SYSTEM, ROLE_DEVELOPER, ROLE_USER, ROLE_ASSISTANT };
 
@@ -74,6 +76,8 @@ struct report {
 struct prompt {
     VECTOR(struct part) parts;
     VECTOR(struct tool) tools;
+    struct index tool_index;
+    loan_vector *loans; /* of the draft that is being written */
     enum choice choice;
     spw_span chosen; /* the tool's name, for CHOICE_NAMED */
     enum effort effort;

@@ -15,38 +15,48 @@ static void write_draft(struct draft *draft, struct prompt *prompt, const struct
     draft->body = (struct body){.text = text,
                                 .model = span_first(span_after(text, strlen(MODEL_FIRST) - 2), 2),
                                 .longest = span_after(span_first(text, text.len - 1), conversation),
+                                .loans = draft->loans.items,
+                                .loans_end = vector_end(&draft->loans),
                                 .stream = prompt->stream};
     draft->effort = prompt->effort;
     draft->effort_field = prompt->names->effort;
     draft->has_reasoning = parts_have(prompt_parts(prompt), PART_REASONING);
 }
 
+static void free_draft(struct draft *draft) {
+    buffer_free(&draft->text);
+    vector_free(&draft->loans);
+}
+
 bool translate(struct translation *translation, const struct body *body, const struct dialect *from,
                const struct dialect *to, struct budget *budget) {
     struct draft *draft = &translation->drafts[dialect_index(to)];
-    *draft = (struct draft){.text.budget = budget};
+    *draft = (struct draft){.text.budget = budget, .loans.bytes.budget = budget};
     struct prompt prompt = {.parts.bytes.budget = budget,
                             .tools.bytes.budget = budget,
+                            .tool_index.slots.budget = budget,
+                            .loans = &draft->loans,
                             .stream = body->stream,
                             .report = &draft->report};
     from->codec->read_request(&prompt, body);
     prompt_settle(&prompt);
-    if (!prompt_failed(&prompt) && buffer_set_capacity(&draft->text, draft_size(body)))
-        write_draft(draft, &prompt, to);
+    if (!prompt_failed(&prompt) && !prompt.parts.bytes.failed) write_draft(draft, &prompt, to);
 
     buffer_free(&translation->tool_table);
     translation->tool_table.budget = budget;
     tool_table_fill(&translation->tool_table, &prompt);
-    draft->made = !prompt.parts.bytes.failed && !prompt.tools.bytes.failed && !draft->text.failed &&
-                  !translation->tool_table.failed;
-    if (!draft->made || prompt_failed(&prompt)) buffer_free(&draft->text);
+    draft->made = !prompt.parts.bytes.failed && !prompt.tools.bytes.failed &&
+                  !prompt.tool_index.slots.failed && !draft->loans.bytes.failed &&
+                  !draft->text.failed && !translation->tool_table.failed;
+    if (!draft->made || prompt_failed(&prompt)) free_draft(draft);
+    index_free(&prompt.tool_index);
     vector_free(&prompt.parts);
     vector_free(&prompt.tools);
     return draft->made;
 }
 
 void translation_free_drafts(struct translation *translation) {
-    for (size_t i = 0; i < DIALECT_COUNT; i++) buffer_free(&translation->drafts[i].text);
+    for (size_t i = 0; i < DIALECT_COUNT; i++) free_draft(&translation->drafts[i]);
 }
 
 void translation_free(struct translation *translation) {

@@ -1,4 +1,5 @@
-/* One request in the other dialects. Each draft is made once, and then tailored to each target. */
+/* One request in the other dialects. Each draft is made once, and then tailored to each target. It
+ * borrows from the client's body. */
 #ifndef SPILLWAY_DIALECT_NEUTRAL_TRANSLATION_H
 #define SPILLWAY_DIALECT_NEUTRAL_TRANSLATION_H
 
@@ -7,6 +8,7 @@
 struct draft {
     bool made;
     struct buffer text;
+    loan_vector loans;
     struct body body; /* of `text`, unless the report has a problem */
     struct report report;
     bool has_reasoning;
@@ -19,11 +21,6 @@ struct translation {
     struct draft drafts[DIALECT_COUNT];
     struct buffer tool_table; /* see names.h */
 };
-
-/* About how many bytes a draft of this body takes. */
-static inline size_t draft_size(const struct body *body) {
-    return body->text.len + body->text.len / 8 + 1024;
-}
 
 /* False, with no draft made, if there was no memory. */
 bool translate(struct translation *translation, const struct body *body, const struct dialect *from,

@@ -23,27 +23,63 @@ void put_text_block(struct buffer *out, const char *type, spw_span escaped) {
     buffer_putc(out, '}');
 }
 
-void put_joined(struct buffer *out, const char *key, struct parts parts, enum part_kind kind) {
+static void lend(struct buffer *out, struct prompt *prompt, spw_span text) {
+    if (text.len < SHORTEST_LOAN) {
+        buffer_add(out, text);
+        return;
+    }
+    vector_push(prompt->loans, ((struct loan){out->len, text}));
+    buffer_putc(out, LOAN_MARK);
+}
+
+void put_part_text(struct buffer *out, struct prompt *prompt, const char *key,
+                   const struct part *part) {
+    json_put(out, key, "\"");
+    lend(out, prompt, part->text);
+    buffer_putc(out, '"');
+}
+
+void put_text_part(struct buffer *out, struct prompt *prompt, const char *type,
+                   const struct part *part) {
+    json_put(out, NULL, "{");
+    put_string(out, "type", span_of(type));
+    put_part_text(out, prompt, "text", part);
+    buffer_putc(out, '}');
+}
+
+void put_call_object(struct buffer *out, struct prompt *prompt, const char *key,
+                     const struct part *call) {
+    if (call->form != ARGUMENTS_OBJECT) {
+        put_arguments_object(out, key, call->text, call->form);
+        return;
+    }
+    json_key(out, key);
+    lend(out, prompt, call->text);
+}
+
+void put_joined(struct buffer *out, struct prompt *prompt, const char *key, struct parts parts,
+                enum part_kind kind) {
     json_put(out, key, "\"");
     size_t start = out->len;
     EACH_PART (part, parts) {
         if (part->kind != kind || !part->text.len) continue;
         if (out->len > start) buffer_puts(out, "\\n\\n");
-        buffer_add(out, part->text);
+        lend(out, prompt, part->text);
     }
     buffer_putc(out, '"');
 }
 
-void put_media_url(struct buffer *out, const char *key, const struct part *media) {
+void put_media_url(struct buffer *out, struct prompt *prompt, const char *key,
+                   const struct part *media) {
     json_put(out, key, "\"");
     if (media->media_type.ptr) buffer_printf(out, "data:%.*s;base64,", SPAN_ARG(media->media_type));
-    buffer_add(out, media->text);
+    lend(out, prompt, media->text);
     buffer_putc(out, '"');
 }
 
-void put_file_data(struct buffer *out, const struct part *document) {
+void put_file_data(struct buffer *out, struct prompt *prompt, const struct part *document) {
     put_string(out, "filename", span_or(document->filename, SPAN("document.pdf")));
-    put_media_url(out, "file_data", document);
+    put_media_url(out, prompt, "file_data", document);
 }
 
 void put_call_id(struct buffer *out, const char *key, const struct part *part) {
@@ -58,11 +94,11 @@ void put_tool_name(struct buffer *out, spw_span scope, spw_span name) {
     buffer_putc(out, '"');
 }
 
-void put_arguments_text(struct buffer *out, const struct part *call) {
+void put_arguments_text(struct buffer *out, struct prompt *prompt, const struct part *call) {
     bool custom = call->form == ARGUMENTS_CUSTOM;
     json_put(out, "arguments", custom ? "\"{\\\"input\\\":\\\"" : "\"");
     if (call->form == ARGUMENTS_TEXT)
-        buffer_add(out, call->text.len ? call->text : SPAN("{}"));
+        lend(out, prompt, call->text.len ? call->text : SPAN("{}"));
     else
         json_escape(out, call->text);
     buffer_puts(out, custom ? "\\\"}\"" : "\"");
@@ -71,10 +107,7 @@ void put_arguments_text(struct buffer *out, const struct part *call) {
 void put_arguments_object(struct buffer *out, const char *key, spw_span text,
                           enum arguments_form form) {
     json_key(out, key);
-    if (form == ARGUMENTS_OBJECT) {
-        buffer_add(out, text);
-        return;
-    }
+
     size_t start = out->len;
     if (form == ARGUMENTS_TEXT) json_unescape(out, text);
     spw_span object = span_trim(span_after(buffer_span(out), start));

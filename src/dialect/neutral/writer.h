@@ -20,16 +20,26 @@ static inline void end_event(struct buffer *out) { buffer_add(out, SPAN("}\n\n")
 
 /* {"type": TYPE, "text": TEXT} */
 void put_text_block(struct buffer *out, const char *type, spw_span escaped);
+
+/* Those that take the prompt borrow a part's long text, and do not copy it: see loan.h. */
+void put_part_text(struct buffer *out, struct prompt *prompt, const char *key,
+                   const struct part *part);
+void put_text_part(struct buffer *out, struct prompt *prompt, const char *type,
+                   const struct part *part);
+void put_call_object(struct buffer *out, struct prompt *prompt, const char *key,
+                     const struct part *call);
 /* The text of the parts of this kind, with blank lines between them. */
-void put_joined(struct buffer *out, const char *key, struct parts parts, enum part_kind kind);
+void put_joined(struct buffer *out, struct prompt *prompt, const char *key, struct parts parts,
+                enum part_kind kind);
 /* Its URL, or a data: URL. */
-void put_media_url(struct buffer *out, const char *key, const struct part *media);
+void put_media_url(struct buffer *out, struct prompt *prompt, const char *key,
+                   const struct part *media);
 /* `filename` and `file_data`. */
-void put_file_data(struct buffer *out, const struct part *document);
+void put_file_data(struct buffer *out, struct prompt *prompt, const struct part *document);
 
 void put_call_id(struct buffer *out, const char *key, const struct part *part);
 void put_tool_name(struct buffer *out, spw_span scope, spw_span name);
-void put_arguments_text(struct buffer *out, const struct part *call);
+void put_arguments_text(struct buffer *out, struct prompt *prompt, const struct part *call);
 /* Arguments that are no JSON object become {"_raw": TEXT}, and blank ones {}. */
 void put_arguments_object(struct buffer *out, const char *key, spw_span text,
                           enum arguments_form form);

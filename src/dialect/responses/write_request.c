@@ -4,15 +4,16 @@
 
 #define LEAST_OUTPUT_TOKENS 16 /* OpenAI refuses a lower limit */
 
-static void put_content(struct buffer *out, const char *key, struct parts parts) {
+static void put_content(struct buffer *out, struct prompt *prompt, const char *key,
+                        struct parts parts) {
     if (!parts_have(parts, PART_IMAGE) && !parts_have(parts, PART_DOCUMENT)) {
-        put_joined(out, key, parts, PART_TEXT);
+        put_joined(out, prompt, key, parts, PART_TEXT);
         return;
     }
     json_put(out, key, "[");
     EACH_PART (part, parts) {
         if (part->kind == PART_TEXT) {
-            put_text_block(out, "input_text", part->text);
+            put_text_part(out, prompt, "input_text", part);
             continue;
         }
         bool is_image = part->kind == PART_IMAGE;
@@ -20,9 +21,9 @@ static void put_content(struct buffer *out, const char *key, struct parts parts)
                  is_image ? "{\"type\":\"input_image\",\"detail\":\"auto\""
                           : "{\"type\":\"input_file\"");
         if (is_image || !part->media_type.ptr)
-            put_media_url(out, is_image ? "image_url" : "file_url", part);
+            put_media_url(out, prompt, is_image ? "image_url" : "file_url", part);
         else
-            put_file_data(out, part);
+            put_file_data(out, prompt, part);
         buffer_putc(out, '}');
     }
     buffer_putc(out, ']');
@@ -35,7 +36,7 @@ static void put_reasoning(struct buffer *out, struct prompt *prompt, const struc
         return;
     }
     json_put(out, NULL, "{\"type\":\"reasoning\",\"summary\":[");
-    if (part->text.len) put_text_block(out, "summary_text", part->text);
+    if (part->text.len) put_text_part(out, prompt, "summary_text", part);
     buffer_putc(out, ']');
     put_string(out, "encrypted_content", encrypted);
     buffer_putc(out, '}');
@@ -52,12 +53,12 @@ static void put_item(struct buffer *out, struct prompt *prompt, struct parts *re
         json_put(out, NULL, "{\"type\":\"function_call\"");
         put_call_id(out, "call_id", part);
         put_tool_name(out, part->scope, part->name);
-        put_arguments_text(out, part);
+        put_arguments_text(out, prompt, part);
     } else if (part->kind == PART_RESULT) {
         struct parts content = parts_of_result(part, *rest);
         json_put(out, NULL, "{\"type\":\"function_call_output\"");
         put_call_id(out, "call_id", part);
-        put_content(out, "output", content);
+        put_content(out, prompt, "output", content);
         rest->first = content.end;
     } else {
         while (rest->first != rest->end && rest->first->role == part->role &&
@@ -65,7 +66,7 @@ static void put_item(struct buffer *out, struct prompt *prompt, struct parts *re
             rest->first++;
         json_put(out, NULL, "{\"type\":\"message\"");
         json_put_text(out, "role", role_name(part->role));
-        put_content(out, "content", (struct parts){part, rest->first});
+        put_content(out, prompt, "content", (struct parts){part, rest->first});
     }
     buffer_putc(out, '}');
 }
@@ -121,7 +122,7 @@ size_t responses_write_request(struct buffer *out, struct prompt *prompt) {
     if (rest.first == rest.end || prompt->format.kind == FORMAT_OBJECT)
         rest.first = opening.first;
     else if (opening.first != opening.end)
-        put_joined(out, "instructions", opening, PART_TEXT);
+        put_joined(out, prompt, "instructions", opening, PART_TEXT);
 
     json_key(out, "input");
     size_t start = out->len;

@@ -106,7 +106,7 @@ static void put_targets(struct sheet *s, const struct routing *routing, int64_t 
 }
 
 void serve_metrics(struct gateway *gateway, struct conn *conn) {
-    struct sheet s = {.out.budget = &gateway->budget};
+    struct sheet s = {.out = reply_buffer(gateway)};
     put_single(&s, "held_bytes", "gauge", "Memory held for bodies and replies.",
                gateway->budget.used);
     put_single(&s, "held_limit_bytes", "gauge", "The ceiling on that memory.",
@@ -119,5 +119,5 @@ void serve_metrics(struct gateway *gateway, struct conn *conn) {
                gateway->refusal_count);
     put_routes(&s, gateway->routing);
     put_targets(&s, gateway->routing, gateway_now(gateway));
-    reply_ok(conn, "text/plain; version=0.0.4; charset=utf-8", &s.out);
+    reply_ok(gateway, conn, "text/plain; version=0.0.4; charset=utf-8", &s.out);
 }

@@ -49,7 +49,7 @@ static void reset(struct gateway *gateway, struct conn *conn, spw_span name) {
     if (count) {
         journal_add(gateway->journal, EVENT_NOTICE, (struct subject){0}, "reset %.*s",
                     SPAN_ARG(name.len ? name : SPAN("every target")));
-        reply_ok(conn, JSON_TYPE, &out);
+        reply_ok(gateway, conn, JSON_TYPE, &out);
     } else {
         refuse(gateway, conn, 404, "unknown_target",
                "\"%.*s\" is no target or provider; the targets are: %s",

@@ -149,7 +149,7 @@ static void put_history(struct buffer *out, const struct gateway *gateway) {
 void serve_status(struct gateway *gateway, struct conn *conn) {
     const struct routing *routing = gateway->routing;
     size_t held = gateway->budget.used;
-    struct buffer out = {.budget = &gateway->budget};
+    struct buffer out = reply_buffer(gateway);
     buffer_puts(&out, "{\"version\":\"" SPW_VERSION "\"");
     json_put_integer(&out, "uptime_s", (gateway_now(gateway) - gateway->started_ms) / 1000);
     json_put_integer(&out, "in_flight", (int64_t)gateway->in_flight);
@@ -161,5 +161,5 @@ void serve_status(struct gateway *gateway, struct conn *conn) {
     buffer_putc(&out, ']');
     put_history(&out, gateway);
     buffer_puts(&out, "}\n");
-    reply_ok(conn, JSON_TYPE, &out);
+    reply_ok(gateway, conn, JSON_TYPE, &out);
 }

@@ -4,7 +4,9 @@
 #include "core/millis.h"
 #include "core/utf8.h"
 
+#include <poll.h>
 #include <time.h>
+#include <unistd.h>
 
 /* Each kind of event may have a burst of lines, and then one line each LINE_MS. */
 #define BURST 30
@@ -61,12 +63,11 @@ static void write_text(struct buffer *out, const struct event *event) {
         buffer_printf(out, " [request %s]", event->request_id);
 }
 
-static void write_line(const struct journal *journal, const struct event *event) {
-    const struct journal_options *options = &journal->options;
-    if (options->on_event) options->on_event(options->context, event);
-    if (!options->log || kinds[event->kind].level < options->level) return;
+/* Standard error may be shared with others, so it cannot be made non-blocking. A pipe that polls as
+ * writable takes a whole line at once. */
+static bool write_if_ready(const struct journal *journal, const struct event *event) {
     struct buffer line = {0};
-    if (options->json) {
+    if (journal->options.json) {
         buffer_putc(&line, '{');
         event_write_json(&line, event);
         buffer_putc(&line, '}');
@@ -74,13 +75,41 @@ static void write_line(const struct journal *journal, const struct event *event)
         write_text(&line, event);
     }
     buffer_putc(&line, '\n');
-    if (!line.failed) fwrite(line.data, 1, line.len, options->log);
-    fflush(options->log);
+    struct pollfd log = {STDERR_FILENO, POLLOUT, 0};
+    bool written = !line.failed && poll(&log, 1, 0) == 1 && log.revents == POLLOUT &&
+                   write(STDERR_FILENO, line.data, line.len) > 0;
     buffer_free(&line);
+    return written;
+}
+
+static void summarise(uv_timer_t *timer);
+
+static void summarise_later(struct journal *journal) {
+    if (!uv_is_active((uv_handle_t *)&journal->timer))
+        uv_timer_start(&journal->timer, summarise, SUMMARY_MS, 0);
+}
+
+static void own_up(struct journal *journal) {
+    if (!journal->unwritten) return;
+    struct event event = {.kind = EVENT_WARNING, .unix_ms = unix_now_ms()};
+    snprintf(event.text, sizeof event.text,
+             "%lu lines were dropped, since the log could not be written", journal->unwritten);
+    if (write_if_ready(journal, &event)) journal->unwritten = 0;
+}
+
+static void write_line(struct journal *journal, const struct event *event) {
+    const struct journal_options *options = &journal->options;
+    if (options->on_event) options->on_event(options->context, event);
+    if (!options->has_log || kinds[event->kind].level < options->level) return;
+    own_up(journal);
+    if (!journal->unwritten && write_if_ready(journal, event)) return;
+    journal->unwritten++;
+    summarise_later(journal);
 }
 
 static void summarise(uv_timer_t *timer) {
     struct journal *journal = timer->data;
+    own_up(journal);
     for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {
         unsigned long *left_out = &journal->allowances[kind].left_out;
         if (!*left_out) continue;
@@ -99,8 +128,7 @@ static bool take_allowance(struct journal *journal, enum event_kind kind) {
         return true;
     }
     allowance->left_out++;
-    if (!uv_is_active((uv_handle_t *)&journal->timer))
-        uv_timer_start(&journal->timer, summarise, SUMMARY_MS, 0);
+    summarise_later(journal);
     return false;
 }
 

@@ -1,4 +1,4 @@
-/* The log, and the recent events that status shows. Neither can be flooded. */
+/* The log, and the recent events that status shows. Neither can be flooded, and neither blocks. */
 #ifndef SPILLWAY_GATEWAY_LOG_JOURNAL_H
 #define SPILLWAY_GATEWAY_LOG_JOURNAL_H
 
@@ -45,7 +45,7 @@ struct event {
 };
 
 struct journal_options {
-    FILE *log; /* may be NULL */
+    bool has_log; /* on standard error */
     enum level level;
     bool json;
     void (*on_event)(void *context, const struct event *event); /* may be NULL */
@@ -59,6 +59,7 @@ struct journal {
         int64_t full_at_ms;
         unsigned long left_out;
     } allowances[EVENT_KIND_COUNT];
+    unsigned long unwritten;            /* lines that the log's reader had no room for */
     struct event recent[RECENT_EVENTS]; /* a ring */
     uint64_t recent_count;
 };

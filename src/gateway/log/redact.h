@@ -1,4 +1,4 @@
-/* Keeping keys and prompts out of what is logged, shown and relayed. */
+/* Keeping keys out of what is logged, shown and relayed. */
 #ifndef SPILLWAY_GATEWAY_LOG_REDACT_H
 #define SPILLWAY_GATEWAY_LOG_REDACT_H
 
@@ -8,7 +8,6 @@
 void redact(struct buffer *out, spw_span text, const struct config *config);
 /* The same for a message, in place. It also covers a key that the end of a full message cuts. */
 void redact_message(char message[SPW_MESSAGE_SIZE], const struct config *config);
-/* Replace what a provider's message quotes from the values of a request. */
-void redact_quotes(char message[SPW_MESSAGE_SIZE], spw_span request_body);
+bool holds_secret(spw_span text, const struct config *config);
 
 #endif

@@ -39,14 +39,17 @@ static bool has_room(struct attempt *a, size_t more) {
         growth += buffer_growth(out, a->in.len + more);
         held += out->capacity;
     }
-    return growth == 0 || held + growth <= BUFFER_ALLOWANCE || waker_claim(a->waker, growth);
+    return growth == 0 || held + growth <= BUFFER_ALLOWANCE ||
+           waker_claim(a->waker, growth, held + request_body_held(a->body));
 }
 
-/* Whether events should be passed on before more are read. */
+/* Whether events should be passed on before more are read. A client that stops reading leaves all
+ * of those in our hands, so they are fewer when memory is short. */
 static bool is_ahead(const struct attempt *a, bool would_overflow) {
     size_t unread = a->in.len - a->answer.scanner.searched;
-    return a->form == FORM_EVENTS &&
-           (a->client_is_behind || unread >= MAX_UNREAD || (unread && would_overflow));
+    if (a->form != FORM_EVENTS) return false;
+    return a->client_is_behind || unread >= MAX_UNREAD ||
+           (unread && (would_overflow || !budget_is_ample(a->in.budget, 0)));
 }
 
 static bool on_data(void *attempt, spw_span bytes) {
@@ -74,7 +77,8 @@ static void on_progress(void *attempt) {
 void attempt_begin(struct attempt *a, const struct request_body *body, int link, int key,
                    struct waker *waker, struct buffer *out) {
     assert(!a->call && !out->len);
-    *a = (struct attempt){.waker = waker,
+    *a = (struct attempt){.body = body,
+                          .waker = waker,
                           .started_ms = context_now(body->context),
                           .heard_ms = NEVER,
                           .in.budget = out->budget};
@@ -190,8 +194,8 @@ static void judge_evidence(struct attempt *a, struct ending ending) {
     spw_reply reply = {verdict->status,     headers.items,       headers.count,
                        ending.evidence.ptr, ending.evidence.len, unix_now_ms()};
     spw_finding finding;
-    (ending.kind == ENDING_REPLY ? spw_judge : spw_judge_failure)(
-        &reply, a->request.source ? a->request.source->text : NO_SPAN, &finding);
+    (ending.kind == ENDING_REPLY ? spw_judge : spw_judge_failure)(&reply, a->body->parsed.text,
+                                                                  &finding);
     const struct provider *provider = context_link(context_of(a), a->request.link)->provider;
     const struct error_rule *rule =
         users_rule(provider, verdict->status, ending.evidence, &finding);
@@ -246,9 +250,11 @@ void attempt_pace(struct attempt *a, bool is_live, bool client_is_behind) {
     call_resume(a->call);
 }
 
-void attempt_forget_body(struct attempt *a) {
-    if (a->call) call_forget_body(a->call);
+bool attempt_forget_body(struct attempt *a) {
+    if (call_is_sending(a->call)) return false;
+    call_forget_body(a->call);
     upstream_request_release(&a->request);
+    return true;
 }
 
 void attempt_end(struct attempt *a) {

@@ -17,6 +17,7 @@ struct verdict {
 };
 
 struct attempt {
+    const struct request_body *body;
     struct upstream_request request;
     struct provider_answer answer;
     struct call *call; /* NULL between attempts */
@@ -40,8 +41,8 @@ const struct verdict *attempt_advance(struct attempt *a);
 const struct verdict *attempt_abandon(struct attempt *a);
 /* After an attempt_advance that gave NULL: whether the client is getting `out`, and lags. */
 void attempt_pace(struct attempt *a, bool is_live, bool client_is_behind);
-/* Stops borrowing from the request's body. */
-void attempt_forget_body(struct attempt *a);
+/* Stops borrowing from the request's body, unless some is still to be sent. */
+bool attempt_forget_body(struct attempt *a);
 /* It may have ended already, or be all zeros. */
 void attempt_end(struct attempt *a);
 

@@ -1,10 +1,9 @@
 #include "gateway/request/causes.h"
 
+#include "gateway/log/quotes.h"
 #include "gateway/log/redact.h"
 
 #include <stdlib.h>
-
-#define MAX_STORED_BODY ((size_t)8192)
 
 void causes_init(struct causes *causes, const struct context *context, const spw_walk *walk) {
     causes->context = context;
@@ -34,11 +33,15 @@ static void fill_rejection(struct rejection *rejection, const struct causes *cau
                            const struct attempt *attempt, const struct cause *cause, size_t most) {
     const struct verdict *verdict = &attempt->verdict;
     buffer_free(&rejection->body);
-    rejection->fingerprint = causes->fingerprint;
+
     rejection->cause = *cause;
     rejection->is_translated = attempt->answer.is_translated;
     if (verdict->is_whole && verdict->evidence.len <= most)
         redact(&rejection->body, verdict->evidence, causes->context->config);
+}
+
+static uint64_t rejection_key(const struct causes *causes, int link) {
+    return causes->fingerprint ^ context_target(causes->context, link)->identity;
 }
 
 static void keep_rejection(struct causes *causes, const struct attempt *attempt,
@@ -51,13 +54,12 @@ static void keep_rejection(struct causes *causes, const struct attempt *attempt,
         causes->kept_link = link;
     }
     if (slot < 0) return;
-    struct rejection **stored = &context_target(causes->context, link)->rejections[slot];
-    if (!*stored) *stored = calloc(1, sizeof **stored);
-    if (*stored) fill_rejection(*stored, causes, attempt, cause, MAX_STORED_BODY);
+    struct rejection *stored =
+        rejections_add(&causes->context->gateway->rejections, rejection_key(causes, link));
+    if (stored) fill_rejection(stored, causes, attempt, cause, MAX_KEPT_BODY);
 }
 
-void causes_add_failure(struct causes *causes, const struct attempt *attempt, spw_change change,
-                        spw_span prompt) {
+void causes_add_failure(struct causes *causes, const struct attempt *attempt, spw_change change) {
     const struct verdict *verdict = &attempt->verdict;
     int link = attempt->request.link;
     struct target *target = context_target(causes->context, link);
@@ -67,7 +69,7 @@ void causes_add_failure(struct causes *causes, const struct attempt *attempt, sp
     set_cause(causes, link, &cause);
     if (fault == SPW_FAULT_REQUEST) keep_rejection(causes, attempt, &cause);
 
-    if (verdict->evidence.len && fault != SPW_FAULT_KEY) redact_quotes(cause.message, prompt);
+    if (verdict->evidence.len) hide_quotes(cause.message, &attempt->body->parsed);
     causes->latest_link = link;
     causes->latest = target->latest_failure = cause;
     if (change.benched_ms)
@@ -77,10 +79,8 @@ void causes_add_failure(struct causes *causes, const struct attempt *attempt, sp
 
 const struct rejection *causes_rejection(const struct causes *causes, int link) {
     if (link == causes->kept_link) return &causes->kept;
-    int slot = causes->walk->visits[link].rejection;
-    const struct rejection *stored =
-        slot < 0 ? NULL : context_target(causes->context, link)->rejections[slot];
-    return stored && stored->fingerprint == causes->fingerprint ? stored : NULL;
+    if (causes->walk->visits[link].rejection < 0) return NULL;
+    return rejections_find(&causes->context->gateway->rejections, rejection_key(causes, link));
 }
 
 const struct cause *causes_of_link(const struct causes *causes, int link) {

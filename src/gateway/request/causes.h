@@ -17,9 +17,8 @@ struct causes {
 
 void causes_init(struct causes *causes, const struct context *context, const spw_walk *walk);
 void causes_add_unfit(struct causes *causes, int link, const char *why);
-/* After core has heard of the failure. Its target keeps the words too. `prompt` may be absent. */
-void causes_add_failure(struct causes *causes, const struct attempt *attempt, spw_change change,
-                        spw_span prompt);
+/* After core has heard of the failure. Its target keeps the words too.  */
+void causes_add_failure(struct causes *causes, const struct attempt *attempt, spw_change change);
 /* Each of these gives NULL if nothing is known. */
 const struct cause *causes_of_link(const struct causes *causes, int link);
 const struct rejection *causes_rejection(const struct causes *causes, int link);

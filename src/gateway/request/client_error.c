@@ -185,10 +185,12 @@ void client_error_of_our_own(struct client_error *error, const char *message) {
 bool client_error_send(struct client_error *error, struct client_reply *reply) {
     if (error->is_event) {
         client_reply_open_stream(reply);
-        buffer_add(&reply->out, buffer_span(&error->body));
-        reply->out.failed |= error->body.failed;
-        buffer_free(&error->body);
-        return client_reply_events(reply, true);
+        if (!client_reply_events(reply, false)) return false;
+        if (error->body.failed)
+            conn_abort(reply->conn);
+        else
+            conn_send(reply->conn, buffer_span(&error->body), true);
+        return true;
     }
     reply_begin(reply->conn, error->status, error->content_type);
     if (error->retry_at_ms) {

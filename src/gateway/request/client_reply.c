@@ -1,6 +1,7 @@
 #include "gateway/request/client_reply.h"
 
 #include "core/millis.h"
+#include "gateway/log/redact.h"
 
 #include <assert.h>
 
@@ -69,17 +70,19 @@ void client_reply_own_headers(struct client_reply *reply, int link) {
 
 static void begin_answer(struct client_reply *reply, const struct answerer *answerer,
                          const char *usual_type) {
-    const struct provider *provider = context_link(reply->context, answerer->link)->provider;
-    spw_span key = span_of(provider->key_count ? provider->keys[answerer->key] : NULL);
+    const struct config *config = reply->context->config;
     spw_headers headers = answerer->headers;
     spw_span type = spw_header_value(headers, SPAN("content-type"));
     conn_status(reply->conn, 200);
     conn_header(reply->conn, SPAN("content-type"),
-                span_starts_nocase(type, usual_type) ? type : span_of(usual_type));
+                span_starts_nocase(type, usual_type) && !holds_secret(type, config)
+                    ? type
+                    : span_of(usual_type));
     for (size_t i = 0; i < headers.count; i++) {
         spw_span name = header_name(&headers.items[i]), value = header_value(&headers.items[i]);
         if (span_in(name, NOT_RELAYED) || span_starts_nocase(name, "x-spillway-") ||
-            span_starts_nocase(name, "access-control-") || (key.len >= 8 && span_find(value, key)))
+            span_starts_nocase(name, "access-control-") || holds_secret(name, config) ||
+            holds_secret(value, config))
             continue;
         conn_header(reply->conn, name, value);
     }
@@ -128,10 +131,6 @@ void client_reply_open_stream(struct client_reply *reply) {
 
 bool client_reply_events(struct client_reply *reply, bool last) {
     assert(reply->head_sent);
-    if (reply->out.failed && last) {
-        conn_abort(reply->conn);
-        return true;
-    }
     while (!conn_is_backed_up(reply->conn)) {
         spw_span slice = span_first(span_after(buffer_span(&reply->out), reply->sent), SLICE);
         reply->sent += slice.len;

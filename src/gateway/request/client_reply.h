@@ -19,7 +19,7 @@ struct client_reply {
 
 /* The attempt that answers. */
 struct answerer {
-    int link, key;
+    int link;
     spw_headers headers;
     const struct dropped *dropped;
 };

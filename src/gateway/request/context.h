@@ -6,6 +6,7 @@
 
 #define NO_ROOM "the gateway is at its memory limit (limits.memory); try again shortly"
 #define NO_MEMORY "the gateway is out of memory"
+#define SHUTTING_DOWN "the gateway is shutting down; try again shortly"
 
 struct context {
     struct gateway *gateway;

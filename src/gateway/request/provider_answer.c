@@ -140,6 +140,16 @@ static struct ending take_frame(struct provider_answer *a, spw_span frame, bool 
     return verdict.signal.last && !verdict.signal.shape ? ANSWERED : trouble(a);
 }
 
+/* An event that found no room is taken back, so that an error can follow the one before. */
+static struct ending keep_whole_events(struct provider_answer *a, struct ending ending,
+                                       size_t whole) {
+    struct buffer *out = a->options.out;
+    if (!out->failed && ending.kind != ENDING_OUR_FAULT) return ending;
+    out->len = whole;
+    out->failed = false;
+    return our_fault(NO_ROOM);
+}
+
 struct ending provider_answer_take_events(struct provider_answer *a, spw_span *rest, bool at_end,
                                           bool is_live) {
     struct ending ending = NO_ENDING;
@@ -148,13 +158,15 @@ struct ending provider_answer_take_events(struct provider_answer *a, spw_span *r
         if (!length && !at_end) break;
         spw_span frame = length ? span_first(*rest, length) : *rest;
         *rest = span_after(*rest, frame.len);
-        ending = take_frame(a, frame, !length, is_live);
+        size_t whole = a->options.out->len;
+        ending = keep_whole_events(a, take_frame(a, frame, !length, is_live), whole);
     }
     return ending;
 }
 
 struct ending provider_answer_finish(struct provider_answer *a) {
-    if (a->is_translated) return end_conversion(a);
+    size_t whole = a->options.out->len;
+    if (a->is_translated) return keep_whole_events(a, end_conversion(a), whole);
     if (!a->stream.has_last) buffer_puts(a->options.out, a->context->dialect->closing_event);
-    return trouble(a).kind ? trouble(a) : ANSWERED;
+    return keep_whole_events(a, trouble(a).kind ? trouble(a) : ANSWERED, whole);
 }

@@ -56,7 +56,8 @@ static enum flow step_flush(struct request *r) {
 }
 
 static enum flow step_refuse(struct request *r) {
-    if (now_ms(r) >= r->leave_ms) return client_error_send(&r->error, &r->reply) ? DONE : PARK;
+    if (now_ms(r) >= r->leave_ms || r->context.gateway->is_cutting)
+        return client_error_send(&r->error, &r->reply) ? DONE : PARK;
     if (r->reply.committed) client_reply_events(&r->reply, false);
     waker_at(&r->waker, r->leave_ms);
     return PARK;
@@ -87,17 +88,15 @@ static enum flow fail_by_our_fault(struct request *r, const char *message) {
 }
 
 static struct answerer answerer_of(const struct attempt *attempt) {
-    return (struct answerer){attempt->request.link, attempt->request.key,
-                             call_headers(attempt->call), &attempt->request.dropped};
+    return (struct answerer){attempt->request.link, call_headers(attempt->call),
+                             &attempt->request.dropped};
 }
 
-/* From here on there is no other attempt, so the body is of no more use. */
+/* From here on there is no other attempt, so the body is of no use once it is sent. */
 static void commit(struct request *r) {
-    if (r->reply.committed) return;
     struct answerer answerer = answerer_of(&r->attempt);
-    client_reply_commit(&r->reply, &answerer);
-    attempt_forget_body(&r->attempt);
-    request_body_release(&r->body);
+    if (!r->reply.committed) client_reply_commit(&r->reply, &answerer);
+    if (r->body.bytes.len && attempt_forget_body(&r->attempt)) request_body_release(&r->body);
 }
 
 /* A count of tokens is no part of a target's traffic, unless it fails. */
@@ -128,7 +127,7 @@ static void report_success(struct request *r) {
 }
 
 static void record_failure(struct request *r, const struct verdict *verdict, spw_change change) {
-    causes_add_failure(&r->causes, &r->attempt, change, r->body.parsed.text);
+    causes_add_failure(&r->causes, &r->attempt, change);
     watch_result(&r->watch, &r->attempt, verdict->judgement.reason, change);
 }
 
@@ -148,6 +147,7 @@ static enum flow succeed(struct request *r) {
     }
     commit(r);
     end_attempt(r);
+    request_body_release(&r->body);
     r->step = step_flush;
     return MORE;
 }
@@ -212,6 +212,7 @@ static enum flow move_on(struct request *r, const struct verdict *verdict) {
 
 static enum flow step_attempt(struct request *r) {
     const struct verdict *verdict = attempt_advance(&r->attempt);
+    if (!verdict && r->context.gateway->is_cutting) return fail_by_our_fault(r, SHUTTING_DOWN);
     if (attempt_is_at_work(&r->attempt)) report_content(r);
     if (attempt_has_content(&r->attempt) && r->context.route->config->commit == COMMIT_FIRST)
         commit(r);
@@ -225,6 +226,7 @@ static enum flow step_attempt(struct request *r) {
 }
 
 static enum flow step_choose(struct request *r) {
+    if (r->context.gateway->is_cutting) return fail_by_our_fault(r, SHUTTING_DOWN);
     if (r->context.gateway->draining) spw_turn_set(r->turn, SPW_WAIT_OUT_MS, 0);
     spw_move move = spw_turn_next(r->turn, now_ms(r));
     watch_move(&r->watch, move);

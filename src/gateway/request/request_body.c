@@ -17,19 +17,29 @@ static spw_fit lack_room(struct request_body *body, char *why) {
     return unfit(why, NO_ROOM);
 }
 
+size_t request_body_held(const struct request_body *body) {
+    size_t held = body->bytes.capacity;
+    for (size_t i = 0; body->translation && i < DIALECT_COUNT; i++)
+        held += body->translation->drafts[i].text.capacity;
+    return held;
+}
+
 static spw_fit fit_translated(struct request_body *body, const struct dialect *dialect,
                               struct waker *waker, char *why) {
     struct budget *budget = &body->context->gateway->budget;
     if (!body->translation) body->translation = calloc(1, sizeof *body->translation);
     if (!body->translation) return lack_room(body, why);
     const struct draft *draft = &body->translation->drafts[dialect_index(dialect)];
-    if (!draft->made) {
-        size_t size = draft_size(&body->parsed);
-        if (body->bytes.len + size > budget->limit)
-            return unfit(why, "the request is too large to translate within limits.memory");
-        if (!waker_claim(waker, size)) return SPW_FIT_UNKNOWN;
+    /* Its size is not known until it is made, so each try that fails asks for more room. */
+    while (!draft->made) {
+        size_t size = (body->bytes.len / 32 + 1024) << 2 * body->failed_drafts;
+        if (!budget_allows(&(struct budget){.limit = budget->limit}, body->bytes.len + size, size))
+            return body->failed_drafts
+                       ? lack_room(body, why)
+                       : unfit(why, "the request is too large to translate within limits.memory");
+        if (!waker_claim(waker, size, request_body_held(body))) return SPW_FIT_UNKNOWN;
         if (!translate(body->translation, &body->parsed, body->context->dialect, dialect, budget))
-            return lack_room(body, why);
+            body->failed_drafts++;
     }
     return draft->report.problem[0] ? unfit(why, "%s", draft->report.problem) : SPW_FITS;
 }

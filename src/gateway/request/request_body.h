@@ -14,7 +14,8 @@ struct request_body {
     struct translation *translation; /* NULL until a target needs one */
     struct mending mending;
     uint8_t dialect_of[SPW_MAX_TARGETS]; /* by its index, for each link that fits */
-    bool lacked_room;                    /* for a translation */
+    int failed_drafts;
+    bool lacked_room; /* for a translation */
 };
 
 /* Whether the request can be put to this link. It is translated if it has to be. SPW_UNFIT has its
@@ -31,6 +32,7 @@ const struct draft *request_body_draft(const struct request_body *body,
                                        const struct dialect *dialect);
 /* The path of a field that a translation could not read, or NULL. */
 const char *request_body_malformed_field(const struct request_body *body);
+size_t request_body_held(const struct request_body *body);
 /* A hash of all that decides whether a provider takes the request. */
 uint64_t request_body_fingerprint(const struct request_body *body);
 

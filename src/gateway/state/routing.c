@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 static struct target *find_target(const struct routing *routing, uint64_t identity) {
-    for (size_t i = 0; routing && i < routing->target_count; i++)
-        if (routing->targets[i].target->identity == identity) return routing->targets[i].target;
-    return NULL;
+    size_t place = routing ? index_find(&routing->by_identity, identity) : INDEX_NONE;
+    return place == INDEX_NONE ? NULL : routing->targets[place].target;
 }
 
 static struct target *add_target(struct routing *routing, const struct link *link,
@@ -17,14 +16,16 @@ static struct target *add_target(struct routing *routing, const struct link *lin
     if (!target) target = target_new(link);
     if (!target) return NULL;
     target->refs++;
+    index_put(&routing->by_identity, identity, routing->target_count);
     routing->targets[routing->target_count++] = (struct named_target){link, target};
     return target;
 }
 
 static struct route *named_route(const struct routing *routing, spw_span name) {
-    for (size_t i = 0; routing && i < routing->config->route_count; i++)
-        if (span_is_nocase(name, routing->config->routes[i].name)) return &routing->routes[i];
-    return NULL;
+    size_t place = routing ? index_find(&routing->by_name, name_hash_nocase(name)) : INDEX_NONE;
+    if (place == INDEX_NONE || !span_is_nocase(name, routing->config->routes[place].name))
+        return NULL;
+    return &routing->routes[place];
 }
 
 struct route *routing_route(const struct routing *routing, spw_span name) {
@@ -67,6 +68,7 @@ static bool add_route(struct routing *routing, size_t index, const struct routin
     const struct route_config *config = &routing->config->routes[index];
     const struct route *old = named_route(previous, span_of(config->name));
     struct route *route = &routing->routes[index];
+    index_put(&routing->by_name, name_hash_nocase(span_of(config->name)), index);
     route->config = config;
     route->serial = routing->serial;
     route->record = old ? old->record : calloc(1, sizeof *route->record);
@@ -99,7 +101,9 @@ struct routing *routing_new(struct config *config, const struct routing *previou
                                 .routes = routes,
                                 .targets = targets};
     for (size_t i = 0; i < config->route_count; i++) {
-        if (add_route(routing, i, previous)) continue;
+        if (add_route(routing, i, previous) && !routing->by_name.slots.failed &&
+            !routing->by_identity.slots.failed)
+            continue;
         routing_release(routing);
         return NULL;
     }
@@ -113,5 +117,7 @@ void routing_release(struct routing *routing) {
         struct route_record *record = routing->routes[i].record;
         if (record && --record->refs == 0) free(record);
     }
+    index_free(&routing->by_name);
+    index_free(&routing->by_identity);
     config_free(routing->config);
 }

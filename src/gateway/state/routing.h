@@ -3,6 +3,7 @@
 #ifndef SPILLWAY_GATEWAY_STATE_ROUTING_H
 #define SPILLWAY_GATEWAY_STATE_ROUTING_H
 
+#include "base/index.h"
 #include "gateway/state/target.h"
 
 enum outcome {
@@ -73,6 +74,7 @@ struct routing {
     struct route *routes;
     struct named_target *targets; /* each once */
     size_t target_count;
+    struct index by_name, by_identity; /* of routes, and of targets */
 };
 
 /* Takes `config`. `previous` may be NULL. Returns NULL if there is no memory. */

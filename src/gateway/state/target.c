@@ -51,10 +51,6 @@ void target_release(struct target *target) {
     if (--target->refs > 0) return;
     for (size_t i = 0; i < PURPOSES; i++)
         if (target->asides[i]) target_release(target->asides[i]);
-    for (size_t i = 0; i < SPW_MAX_REJECTIONS; i++) {
-        if (target->rejections[i]) buffer_free(&target->rejections[i]->body);
-        free(target->rejections[i]);
-    }
     vector_free(&target->lessons.list);
     free(target);
 }

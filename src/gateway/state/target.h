@@ -17,14 +17,6 @@ struct cause {
     char message[SPW_MESSAGE_SIZE];
 };
 
-/* A provider's answer to a request that was at fault. */
-struct rejection {
-    uint64_t fingerprint;
-    struct cause cause;
-    bool is_translated; /* it is not in the client's dialect */
-    struct buffer body; /* empty if it was too large to keep */
-};
-
 struct target_counts {
     uint64_t attempts[SPW_REASON_COUNT], benches;
     struct usage tokens;
@@ -43,8 +35,7 @@ struct target {
     int64_t
         usual_ms[2]; /* a moving average of the time to a whole answer, and to a stream's start */
     struct cause latest_failure;
-    struct rejection *rejections[SPW_MAX_REJECTIONS]; /* slot for slot with core's */
-    int64_t lacks_count_until_ms;                     /* it was found not to count tokens */
+    int64_t lacks_count_until_ms; /* it was found not to count tokens */
     struct lessons lessons;
     struct cause causes[]; /* behind core's health, then behind each key's */
 };

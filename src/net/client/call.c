@@ -9,6 +9,7 @@
 #define SMALL_BODY ((size_t)8192)
 /* Large buffers save CPU, but a call keeps its own to the end, so only the first few get them. */
 #define ROOMY_CALLS 40
+#define STOOD_STILL_MS 500
 
 enum call_state call_state(const struct call *call) { return call->state; }
 int call_status(const struct call *call) { return call->status; }
@@ -18,7 +19,7 @@ spw_headers call_headers(const struct call *call) {
     return (spw_headers){call->headers.items, vector_count(&call->headers)};
 }
 
-static void fail(struct call *call, enum call_state state, const char *message) {
+void call_fail(struct call *call, enum call_state state, const char *message) {
     if (call->state != CALL_RUNNING) return;
     call->state = state;
     call->error = message;
@@ -54,9 +55,9 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
         }
     }
     if (call->head.failed || call->headers.bytes.failed)
-        fail(call, CALL_LOCAL_FAULT, "out of memory");
+        call_fail(call, CALL_LOCAL_FAULT, "out of memory");
     if (call->head.len > MAX_REPLY_HEAD)
-        fail(call, CALL_BAD_REPLY, "the reply's headers are too large");
+        call_fail(call, CALL_BAD_REPLY, "the reply's headers are too large");
     return call->state == CALL_RUNNING ? line.len : 0;
 }
 
@@ -94,6 +95,19 @@ static int on_seek(void *context, curl_off_t offset, int origin) {
     return CURL_SEEKFUNC_OK;
 }
 
+static bool has_connected(struct call *call) {
+    long count = 0;
+    curl_easy_getinfo(call->easy, CURLINFO_NUM_CONNECTS, &count);
+    return count > 0;
+}
+
+/* After one dead connection of the pool, libcurl would send the body down five more. */
+static int on_connected(void *context, char *remote, char *local, int remote_port, int local_port) {
+    (void)remote, (void)local, (void)remote_port, (void)local_port;
+    struct call *call = context;
+    return call->sends++ && !has_connected(call) ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+}
+
 #define SET(option, value) (curl_easy_setopt(call->easy, CURLOPT_##option, value) == CURLE_OK)
 
 /* libcurl only reads its list of headers, so that is built in one allocation. */
@@ -120,7 +134,7 @@ static bool set_request(struct call *call, bool roomy) {
     const struct call_spec *spec = &call->spec;
     size_t length = 0;
     for (size_t i = 0; i < spec->piece_count; i++) length += spec->pieces[i].len;
-    bool is_small = length <= SMALL_BODY;
+    bool is_small = call->is_in_one_piece = length <= SMALL_BODY;
     struct curl_slist *headers = list_headers(call, is_small ? length : 0);
     if (!headers || !SET(HTTPHEADER, headers)) return false;
     if (!spec->piece_count) return SET(HTTPGET, 1L);
@@ -144,7 +158,9 @@ static bool prepare_handle(struct call *call) {
            SET(SHARE, call->upstream->sessions) && SET(TCP_KEEPALIVE, 1L) &&
            SET(SUPPRESS_CONNECT_HEADERS, 1L) && SET(HEADERFUNCTION, on_header) &&
            SET(WRITEFUNCTION, on_body) && SET(READFUNCTION, on_upload) &&
-           SET(SEEKFUNCTION, on_seek) && SET(CLOSESOCKETFUNCTION, sockets_on_close) &&
+           SET(SEEKFUNCTION, on_seek) && SET(PREREQFUNCTION, on_connected) &&
+           SET(RESOLVER_START_FUNCTION, lookup_on_start) &&
+           SET(SOCKOPTFUNCTION, lookup_on_socket) && SET(CLOSESOCKETFUNCTION, sockets_on_close) &&
            SET(CLOSESOCKETDATA, call->upstream) &&
            /* libcurl keeps the parsed bundle between connections only with no CA directory. */
            SET(CAPATH, NULL);
@@ -165,7 +181,9 @@ static bool configure(struct call *call) {
            SET(CONNECTTIMEOUT_MS, (long)spec->connect_ms) &&
            SET(BUFFERSIZE, roomy ? 16384L : 4096L) && SET(ERRORBUFFER, call->curl_error) &&
            SET(PRIVATE, call) && SET(HEADERDATA, call) && SET(WRITEDATA, call) &&
-           SET(READDATA, call) && SET(SEEKDATA, call) && set_request(call, roomy);
+           SET(READDATA, call) && SET(SEEKDATA, call) && SET(PREREQDATA, call) &&
+           SET(RESOLVER_START_DATA, call) && SET(SOCKOPTDATA, call) && SET(FRESH_CONNECT, 0L) &&
+           set_request(call, roomy);
 }
 
 struct call *call_start(struct upstream *upstream, const struct call_spec *spec) {
@@ -176,6 +194,9 @@ struct call *call_start(struct upstream *upstream, const struct call_spec *spec)
     call->error = "";
     list_init(&call->in_progressed);
     list_init(&call->in_leaving);
+    list_init(&call->in_lookups);
+    call->host = lookup_host(spec->url);
+    call->started_ms = uv_now(upstream->timer.loop);
     upstream_count_call(upstream);
     call->added = configure(call) && curl_multi_add_handle(upstream->multi, call->easy) == CURLM_OK;
     if (call->added) return call;
@@ -192,23 +213,53 @@ static bool out_of_descriptors(void) {
     return false;
 }
 
+void call_restart(struct call *call) {
+    struct upstream *upstream = call->upstream;
+    curl_multi_remove_handle(upstream->multi, call->easy);
+    call->must_restart = false;
+    call->piece = call->offset = 0;
+    call->sends = 0;
+    call->started_ms = uv_now(upstream->timer.loop);
+    call->added = SET(CONNECTTIMEOUT_MS, (long)call->spec.connect_ms) &&
+                  SET(FRESH_CONNECT, (long)call->is_second_try) &&
+                  curl_multi_add_handle(upstream->multi, call->easy) == CURLM_OK;
+    if (!call->added) call_fail(call, CALL_LOCAL_FAULT, "out of memory");
+}
+
+/* A pooled connection had died, or the process stood still while the call was connecting. */
+static bool is_our_mishap(struct call *call, CURLcode result) {
+    if (result == CURLE_OK || call->head.len || call->is_second_try) return false;
+    uint64_t took_ms = uv_now(call->upstream->timer.loop) - call->started_ms;
+    if (result == CURLE_OPERATION_TIMEDOUT)
+        return took_ms > (uint64_t)call->spec.connect_ms + STOOD_STILL_MS;
+    return call->sends && !has_connected(call);
+}
+
 void call_finished(struct call *call, CURLcode result) {
     const char *message = call->curl_error[0] ? call->curl_error : curl_easy_strerror(result);
+    if (call->lookup == LOOKUP_WAITS || call->must_restart) return;
+    lookup_end(call, result == CURLE_COULDNT_RESOLVE_HOST ? "the host's name could not be resolved"
+                                                          : NULL);
     call_mark_progress(call);
+    if (call->spec.on_progress && is_our_mishap(call, result)) {
+        call->must_restart = call->is_second_try = true;
+        return;
+    }
+
     if (result == CURLE_OK)
-        fail(call, CALL_DONE, "");
+        call_fail(call, CALL_DONE, "");
     else if (result == CURLE_OUT_OF_MEMORY)
-        fail(call, CALL_LOCAL_FAULT, "out of memory");
+        call_fail(call, CALL_LOCAL_FAULT, "out of memory");
     else if (result == CURLE_OPERATION_TIMEDOUT)
-        fail(call, CALL_TIMED_OUT, message);
+        call_fail(call, CALL_TIMED_OUT, message);
     else if (result == CURLE_WEIRD_SERVER_REPLY || result == CURLE_UNSUPPORTED_PROTOCOL)
-        fail(call, CALL_BAD_REPLY, "the reply is not HTTP");
+        call_fail(call, CALL_BAD_REPLY, "the reply is not HTTP");
     else if ((result == CURLE_COULDNT_CONNECT || result == CURLE_COULDNT_RESOLVE_HOST ||
               result == CURLE_COULDNT_RESOLVE_PROXY || result == CURLE_SSL_CACERT_BADFILE) &&
              out_of_descriptors())
-        fail(call, CALL_LOCAL_FAULT, "out of file descriptors");
+        call_fail(call, CALL_LOCAL_FAULT, "out of file descriptors");
     else
-        fail(call, CALL_NETWORK, message);
+        call_fail(call, CALL_NETWORK, message);
 }
 
 void call_resume(struct call *call) {
@@ -219,6 +270,11 @@ void call_resume(struct call *call) {
     upstream_run_soon(call->upstream);
 }
 
+bool call_is_sending(const struct call *call) {
+    return call->state == CALL_RUNNING && !call->is_in_one_piece &&
+           call->piece < call->spec.piece_count;
+}
+
 void call_forget_body(struct call *call) {
     /* An upload that is complete may still be asked for its end. */
     static const spw_span nothing = {"", 0};
@@ -227,7 +283,20 @@ void call_forget_body(struct call *call) {
     call->spec.piece_count = call->piece = 0;
 }
 
+static void disown(struct call *call) {
+    call_forget_body(call);
+    call->spec.on_data = NULL;
+    call->spec.on_progress = NULL;
+}
+
 void call_end(struct call *call) {
+    if (call->lookup == LOOKUP_LEADS) {
+        disown(call);
+        list_remove(&call->in_progressed);
+        return;
+    }
+    list_remove(&call->in_lookups);
+
     if (call->added) curl_multi_remove_handle(call->upstream->multi, call->easy);
     list_remove(&call->in_progressed);
     list_remove(&call->in_leaving);
@@ -249,8 +318,6 @@ void call_end_gently(struct call *call) {
         call_end(call);
         return;
     }
-    call_forget_body(call);
-    call->spec.on_data = NULL;
-    call->spec.on_progress = NULL;
+    disown(call);
     upstream_reap_later(call);
 }

@@ -1,5 +1,5 @@
 /* What the parts of the client share: upstream.c drives libcurl from the loop, sockets.c watches
- * its sockets, and call.c is one transfer. */
+ * its sockets, lookups.c bounds its threads, and call.c is one transfer. */
 #ifndef SPILLWAY_NET_CLIENT_CALL_H
 #define SPILLWAY_NET_CLIENT_CALL_H
 
@@ -20,8 +20,9 @@ struct upstream {
     CURLSH *sessions;  /* of TLS, so that a new connection can resume one */
     uv_timer_t timer;  /* libcurl's */
     uv_timer_t reaper; /* for `leaving` */
+    uv_timer_t ticker; /* for `lookups` */
     uv_idle_t runner;
-    struct list progressed, leaving;
+    struct list progressed, leaving, lookups;
     VECTOR(struct socket_watch *) watches; /* by descriptor */
     /* Those that trust the system, and those that have had a ca_file, which cannot be unset. */
     struct spares spares[2];
@@ -36,13 +37,18 @@ struct call {
     struct buffer request; /* for libcurl: the list of headers, their text, a small body */
     struct call_spec spec;
     size_t piece, offset; /* how far the body has been sent */
-    struct list in_progressed, in_leaving;
+    struct list in_progressed, in_leaving, in_lookups;
+    enum { LOOKUP_NONE, LOOKUP_LEADS, LOOKUP_WAITS } lookup;
+    uint64_t host, started_ms;
+    int64_t lookup_ms;
+    int sends; /* times that libcurl has had a connection for it */
+    bool must_restart, is_second_try;
     uint64_t leave_by_ms;
     enum call_state state;
     int status;
     struct buffer head; /* the reply's header lines */
     VECTOR(spw_header) headers;
-    bool added, paused;
+    bool added, paused, is_in_one_piece;
     const char *error; /* a literal, or `curl_error`, which libcurl may write to at any time */
     char curl_error[CURL_ERROR_SIZE];
 };
@@ -66,6 +72,17 @@ void sockets_close(struct upstream *upstream);
 
 void upstream_drive(struct upstream *upstream, curl_socket_t socket, int events);
 void call_finished(struct call *call, CURLcode result);
+/* Only the first counts. `message` is a literal, or `curl_error`. */
+void call_fail(struct call *call, enum call_state state, const char *message);
+void call_restart(struct call *call);
+
+int lookup_on_start(void *resolver, void *reserved, void *context);
+int lookup_on_socket(void *context, curl_socket_t socket, curlsocktype purpose);
+/* If the call was looking its host up. Those who waited start again, or fail with the literal
+ * `failure`. */
+void lookup_end(struct call *call, const char *failure);
+uint64_t lookup_host(const char *url);
+
 void upstream_count_call(struct upstream *upstream);
 void upstream_run_soon(struct upstream *upstream);
 void upstream_reap_later(struct call *call);

@@ -14,6 +14,7 @@ static void settle(struct upstream *upstream) {
     while (!list_empty(&upstream->progressed)) {
         struct call *call = CONTAINER_OF(upstream->progressed.next, struct call, in_progressed);
         list_remove(&call->in_progressed);
+        if (call->must_restart && call->state == CALL_RUNNING) call_restart(call);
         if (call->spec.on_progress)
             call->spec.on_progress(call->spec.context);
         else if (call->state != CALL_RUNNING)
@@ -98,11 +99,14 @@ struct upstream *upstream_open(uv_loop_t *loop) {
     curl_share_setopt(upstream->sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
     list_init(&upstream->progressed);
     list_init(&upstream->leaving);
+    list_init(&upstream->lookups);
+    uv_timer_init(loop, &upstream->ticker);
     uv_timer_init(loop, &upstream->timer);
     uv_timer_init(loop, &upstream->reaper);
     uv_idle_init(loop, &upstream->runner);
-    upstream->timer.data = upstream->reaper.data = upstream->runner.data = upstream;
-    upstream->handles = 3;
+    upstream->timer.data = upstream->ticker.data = upstream->reaper.data = upstream->runner.data =
+        upstream;
+    upstream->handles = 4;
     return upstream;
 }
 
@@ -131,11 +135,17 @@ static void on_handle_closed(uv_handle_t *handle) {
 void upstream_close(struct upstream *upstream) {
     while (!list_empty(&upstream->leaving))
         call_end(CONTAINER_OF(upstream->leaving.next, struct call, in_leaving));
+    while (!list_empty(&upstream->lookups)) {
+        struct call *call = CONTAINER_OF(upstream->lookups.next, struct call, in_lookups);
+        call->lookup = LOOKUP_NONE;
+        call_end(call);
+    }
     drop_spares(upstream);
     curl_multi_cleanup(upstream->multi);
     curl_share_cleanup(upstream->sessions);
     sockets_close(upstream);
     uv_close((uv_handle_t *)&upstream->timer, on_handle_closed);
     uv_close((uv_handle_t *)&upstream->reaper, on_handle_closed);
+    uv_close((uv_handle_t *)&upstream->ticker, on_handle_closed);
     uv_close((uv_handle_t *)&upstream->runner, on_handle_closed);
 }

@@ -51,6 +51,8 @@ int call_status(const struct call *call); /* 0 until the head has come */
 spw_headers call_headers(const struct call *call);
 const char *call_error(const struct call *call);
 void call_resume(struct call *call);
+/* A provider may answer before it has read the whole body. */
+bool call_is_sending(const struct call *call);
 /* The caller is about to free the body. If more of it is needed after all, the call fails. */
 void call_forget_body(struct call *call);
 /* Cancels it if it is running, and frees it. */

@@ -7,6 +7,7 @@
 
 /* Closing with unread input sends a reset, which can destroy the reply before it is read. */
 #define LINGER_MS 2000
+#define STOOD_STILL_MS 250
 
 struct http_request *conn_request(struct conn *conn) {
     return &conn->request;
@@ -71,6 +72,8 @@ static void time_out(struct conn *conn) {
 static void on_timer(uv_timer_t *timer) {
     struct conn *conn = timer->data;
     int64_t left_ms = ms_until(conn->deadline_ms, conn_now(conn));
+    /* After the process has stood still, what the client sent meanwhile is read first. */
+    if (conn_now(conn) - conn->timer_ms > STOOD_STILL_MS) left_ms = ms_max(left_ms, STOOD_STILL_MS);
     conn->timer_ms = INT64_MAX;
     if (conn->deadline_ms == INT64_MAX) return;
     if (left_ms > 0)
@@ -153,7 +156,8 @@ bool conn_accept(struct server *server) {
     if (!conn) return false;
     conn->server = server;
     conn->timer_ms = INT64_MAX;
-    conn->out.budget = conn->sending.budget = server->budget;
+    /* A head and a slice of a stream. Without it, a reply could not even end in an error. */
+    conn->out = (struct buffer){.budget = server->budget, .is_owed = true};
     list_init(&conn->in_all);
     list_init(&conn->in_ready);
     list_init(&conn->in_awaited);

@@ -143,7 +143,7 @@ static bool make_room(struct conn *conn, size_t incoming) {
     if (step > rest) step = rest;
 
     bool was_waiting = list_empty(&conn->in_awaited);
-    if (!claim_body(&conn->claim, step, rest)) {
+    if (!claim_body(&conn->claim, step, rest, !(conn->parser.flags & F_CHUNKED))) {
         list_remove(&conn->in_awaited);
         if (!was_waiting) conn_expire_in(conn, ms_max(conn->server->limits.memory_wait_ms, 1));
         return false;

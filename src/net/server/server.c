@@ -131,6 +131,16 @@ void server_drain(struct server *server, void (*on_empty)(void *context)) {
     report_if_empty(server);
 }
 
+void server_refuse_unread(struct server *server) {
+    for (struct list *node = server->all.next, *next; node != &server->all; node = next) {
+        struct conn *conn = CONTAINER_OF(node, struct conn, in_all);
+        next = node->next;
+        if (conn->phase <= PHASE_BODY)
+            conn_refuse(conn, 503, "gateway_overloaded",
+                        "the gateway is shutting down; try again shortly");
+    }
+}
+
 void server_close(struct server *server) {
     server->draining = server->closing = true;
     while (!list_empty(&server->all))

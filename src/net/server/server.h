@@ -50,6 +50,8 @@ int server_port(const struct server *server);
 size_t server_connections(const struct server *server);
 /* Stop accepting, and close each connection once its reply has left. Then call `on_empty`. */
 void server_drain(struct server *server, void (*on_empty)(void *context));
+/* While it drains: answer the requests that are still arriving with 503. */
+void server_refuse_unread(struct server *server);
 /* Close everything now. The server frees itself as the loop runs on. */
 void server_close(struct server *server);
 
