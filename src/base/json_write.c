@@ -4,18 +4,17 @@
 #include "core/json/stretch.h"
 #include "core/utf8.h"
 
-void json_key(struct buffer *out, const char *key) {
-    char last = (char)(out->len ? out->data[out->len - 1] : '{');
-    if (last != '{' && last != '[' && last != ':' && last != ',' && !is_space(last))
-        buffer_putc(out, ',');
-    if (!key) return;
-    buffer_putc(out, '"');
-    buffer_puts(out, key);
-    buffer_add(out, SPAN("\":"));
-}
-
-void json_put(struct buffer *out, const char *key, const char *text) {
-    json_put_raw(out, key, span_of(text));
+void json_begin(struct buffer *out, spw_span key) {
+    if (!buffer_reserve(out, key.len + 4) || !out->data) return;
+    char *at = out->data + out->len, last = (char)(out->len ? at[-1] : '{');
+    if (last != '{' && last != '[' && last != ':' && last != ',' && !is_space(last)) *at++ = ',';
+    if (key.ptr) {
+        *at++ = '"';
+        at = (char *)memcpy(at, key.ptr, key.len) + key.len;
+        *at++ = '"';
+        *at++ = ':';
+    }
+    out->len = (size_t)(at - out->data);
 }
 
 void json_put_raw(struct buffer *out, const char *key, spw_span value) {

@@ -6,10 +6,14 @@
 
 #include <stdint.h>
 
+void json_begin(struct buffer *out, spw_span key);
 /* Starts a member, or an element if `key` is NULL. `key` needs no escaping. */
-void json_key(struct buffer *out, const char *key);
+static inline void json_key(struct buffer *out, const char *key) { json_begin(out, span_of(key)); }
 /* Starts a member or element whose value begins with `text`, such as "{" or "true". */
-void json_put(struct buffer *out, const char *key, const char *text);
+static inline void json_put(struct buffer *out, const char *key, const char *text) {
+    json_key(out, key);
+    buffer_puts(out, text);
+}
 /* `value` is JSON already. An absent one writes nothing. */
 void json_put_raw(struct buffer *out, const char *key, spw_span value);
 /* `text` is any bytes: those that are not UTF-8 become U+FFFD. */

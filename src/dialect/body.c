@@ -9,7 +9,7 @@ static bool refuse(char *problem, const char *cause) {
 
 static bool read_members(struct body *body, const struct dialect *dialect, spw_span *stream,
                          char *problem) {
-    spw_json_cursor members = spw_json_open(body->text);
+    spw_json_cursor members = spw_json_open_with(body->text, body->memo);
     for (spw_span key, value; spw_json_member(&members, &key, &value);) {
         if (value.len > body->longest.len) body->longest = value;
         /* Of two, a provider might obey the other. */
@@ -31,9 +31,22 @@ static bool read_members(struct body *body, const struct dialect *dialect, spw_s
 
 bool body_read(spw_span text, const struct asked_endpoint *asked, struct body *body,
                char problem[BODY_PROBLEM_SIZE]) {
+    return body_read_with(text, NULL, asked, body, problem);
+}
+
+static spw_json_memo new_memo(spw_span text, struct buffer *cells) {
+    size_t size = (text.len / SPW_JSON_STRIDE + 1) * sizeof(uint32_t);
+    if (!cells || text.len < 8 * SPW_JSON_STRIDE || !buffer_set_capacity(cells, size))
+        return (spw_json_memo){0};
+    return (spw_json_memo){text.ptr, memset(cells->data, 0, size)};
+}
+
+bool body_read_with(spw_span text, struct buffer *memo, const struct asked_endpoint *asked,
+                    struct body *body, char problem[BODY_PROBLEM_SIZE]) {
     const struct dialect *dialect = asked->dialect;
     spw_span stream = NO_SPAN;
-    *body = (struct body){.text = span_without_bom(text), .stream = asked->stream};
+    *body = (struct body){
+        .text = span_without_bom(text), .memo = new_memo(text, memo), .stream = asked->stream};
     if (!span_trim(body->text).len) return refuse(problem, "the body is empty; send a JSON object");
     if (!read_members(body, dialect, &stream, problem)) return false;
     if (dialect->model_in_body) {
@@ -68,7 +81,7 @@ void body_opening_texts(const struct body *body, void (*take)(void *context, spw
 }
 
 spw_json_cursor body_members(const struct body *body) {
-    spw_json_cursor members = spw_json_open(body->text);
+    spw_json_cursor members = spw_json_open_with(body->text, body->memo);
     members.checked = body->longest;
     return members;
 }

@@ -10,6 +10,7 @@
 
 struct body {
     spw_span text;
+    spw_json_memo memo;
     spw_span model;        /* a JSON string inside `text`, where the dialect has one */
     spw_span longest;      /* the longest value, which later passes skip */
     spw_span conversation; /* absent in a draft, or if there is none */
@@ -20,6 +21,10 @@ struct body {
 /* False, with the cause in `problem`, if the body cannot be routed. */
 bool body_read(spw_span text, const struct asked_endpoint *asked, struct body *body,
                char problem[BODY_PROBLEM_SIZE]);
+/* The same, so that later passes skip long strings. `memo` is empty, and must last as the body
+ * does. */
+bool body_read_with(spw_span text, struct buffer *memo, const struct asked_endpoint *asked,
+                    struct body *body, char problem[BODY_PROBLEM_SIZE]);
 /* Gives `take` each text of the first user message, or else of the first message, still escaped.
  * That is the same in every turn of a conversation, wherever its marks for caching move. */
 void body_opening_texts(const struct body *body, void (*take)(void *context, spw_span text),

@@ -37,10 +37,11 @@ static void check_tailored(const struct body *body, const struct dialect *dialec
     splice_free(&splice);
 }
 
-FUZZ(input) {
+static void check_request(spw_span input, struct buffer *memo) {
     struct body body;
     char problem[BODY_PROBLEM_SIZE];
-    if (!body_read(input, &(struct asked_endpoint){.dialect = USUAL_DIALECT}, &body, problem))
+    if (!body_read_with(input, memo, &(struct asked_endpoint){.dialect = USUAL_DIALECT}, &body,
+                        problem))
         return;
     unsigned quirks = (unsigned)(input.len * 2654435761U >> 8);
     for (size_t from = 0; from < DIALECT_COUNT; from++) {
@@ -56,4 +57,10 @@ FUZZ(input) {
         }
         translation_free(&translation);
     }
+}
+
+FUZZ(input) {
+    struct buffer memo = {0};
+    check_request(input, &memo);
+    buffer_free(&memo);
 }

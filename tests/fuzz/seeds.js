@@ -13,7 +13,10 @@ const answer = saying({ reasoning: "hm", text: "a", calls });
 const prompt = asking({
   system: "s",
   parts: [
-    ...[{ text: "a" }, { image: "data:image/png;base64,AA" }, { pdf: "AA" }].map((part) => ({ role: "user", ...part })),
+    ...[{ text: "long\n".repeat(400) }, { image: "data:image/png;base64,AA" }, { pdf: "AA" }].map((part) => ({
+      role: "user",
+      ...part,
+    })),
     ...calls.map((call) => ({ role: "assistant", call })),
     { role: "user", result: { id: "a.1", text: "r" } },
   ],

@@ -22,8 +22,21 @@ static inline bool take(spw_json_cursor *c, char wanted) {
     return true;
 }
 
+/* A cell is the string's length, and then its place in the stride. */
+static inline const char *string_end(const spw_json_cursor *c) {
+    if (!c->memo.cells) return spw_json_string_end(c->at + 1, c->end);
+    size_t offset = (size_t)(c->at - c->memo.text), place = offset % SPW_JSON_STRIDE;
+    uint32_t *cell = &c->memo.cells[offset / SPW_JSON_STRIDE];
+    if (*cell && *cell % SPW_JSON_STRIDE == place) return c->at + *cell / SPW_JSON_STRIDE;
+    const char *end = spw_json_string_end(c->at + 1, c->end);
+    size_t length = (size_t)(end - c->at);
+    if (length >= SPW_JSON_STRIDE && length < UINT32_MAX / SPW_JSON_STRIDE)
+        *cell = (uint32_t)(length * SPW_JSON_STRIDE + place);
+    return end;
+}
+
 static inline bool scan_string(spw_json_cursor *c) {
-    c->at = spw_json_string_end(c->at + 1, c->end);
+    c->at = string_end(c);
     if (take(c, '"')) return true;
     if (c->at < c->end && *c->at == '\\') return fail(c, "a bad escape in a string");
     if (c->at < c->end && (unsigned char)*c->at < ' ')
@@ -150,7 +163,7 @@ bool spw_json_element(spw_json_cursor *cursor, spw_span *value) {
 
 bool spw_json_enter(spw_json_cursor *cursor, spw_json_cursor *inner) {
     if (!advance(cursor, ']')) return false;
-    *inner = spw_json_open(span_between(cursor->at, cursor->end));
+    *inner = spw_json_open_with(span_between(cursor->at, cursor->end), cursor->memo);
     return true;
 }
 
@@ -201,7 +214,7 @@ bool spw_json_pick_next(spw_json_cursor *cursor, spw_span *element, const spw_js
     if (!advance(cursor, ']')) return false;
     if (peek(cursor) != '{') return yield_value(cursor, element);
     const char *start = cursor->at;
-    spw_json_cursor object = spw_json_open(span_between(start, cursor->end));
+    spw_json_cursor object = spw_json_open_with(span_between(start, cursor->end), cursor->memo);
     fill_fields(&object, fields, count);
     *element = span_between(start, object.at);
     return spw_json_leave(cursor, &object);

@@ -9,6 +9,15 @@
 
 #define SPW_JSON_MAX_DEPTH 256
 
+#define SPW_JSON_STRIDE 256
+
+/* Where one text's long strings end, so that only its first reading scans them. It has a cell for
+ * each SPW_JSON_STRIDE bytes, in which at most one such string can start. The cells start as 0. */
+typedef struct {
+    const char *text;
+    uint32_t *cells; /* NULL for no memo */
+} spw_json_memo;
+
 /* Steps through one object or array, checking all that it passes. */
 typedef struct {
     const char *at, *end;
@@ -17,6 +26,7 @@ typedef struct {
     bool started;
     spw_span
         checked; /* a value inside it that is known to be valid, and so is skipped; or absent */
+    spw_json_memo memo; /* of the text that it is in */
 } spw_json_cursor;
 
 typedef struct {
@@ -26,6 +36,11 @@ typedef struct {
 
 /* A cursor on anything but an object or an array yields nothing. */
 spw_json_cursor spw_json_open(spw_span text);
+static inline spw_json_cursor spw_json_open_with(spw_span text, spw_json_memo memo) {
+    spw_json_cursor cursor = spw_json_open(text);
+    if (text.len) cursor.memo = memo;
+    return cursor;
+}
 bool spw_json_member(spw_json_cursor *cursor, spw_span *key, spw_span *value);
 bool spw_json_element(spw_json_cursor *cursor, spw_span *value);
 /* Opens the next element as `inner`, so that it is read once. If it is an object or an array, read

@@ -77,6 +77,7 @@ struct prompt {
     VECTOR(struct part) parts;
     VECTOR(struct tool) tools;
     struct index tool_index;
+    spw_json_memo memo; /* of the client's body */
     loan_vector *loans; /* of the draft that is being written */
     enum choice choice;
     spw_span chosen; /* the tool's name, for CHOICE_NAMED */

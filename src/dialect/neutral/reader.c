@@ -68,12 +68,15 @@ static bool fill(const struct list_reader *at, const char *object, spw_json_curs
             dropped_add(&at->prompt->report->dropped, json_inner(key));
     }
     for (size_t i = 0; i < count; i++)
-        if (fields[i].value) check(at, object, fields[i].name, *fields[i].value, fields[i].types);
+        if (fields[i].value && (fields[i].value->ptr || fields[i].types & REQUIRED))
+            check(at, object, fields[i].name, *fields[i].value, fields[i].types);
     return !prompt_failed(at->prompt);
 }
 
 struct list_reader read_list(const struct list_reader *outer, const char *name, spw_span list) {
-    return (struct list_reader){outer->prompt, outer, name, -1, spw_json_open(list)};
+    if (!json_is_array(list)) return (struct list_reader){outer->prompt, outer, name, .index = -1};
+    return (struct list_reader){outer->prompt, outer, name, -1,
+                                spw_json_open_with(list, outer->prompt->memo)};
 }
 
 bool read_body(const struct list_reader *root, const struct body *body, const struct field *fields,
@@ -94,7 +97,7 @@ bool read_object(const struct list_reader *at, const char *name, spw_span object
                  const struct field *fields, size_t count) {
     clear(fields, count);
     if (!object.ptr) return !prompt_failed(at->prompt);
-    spw_json_cursor members = spw_json_open(object);
+    spw_json_cursor members = spw_json_open_with(object, at->prompt->memo);
     return read_check(at, name, object, OBJECT) && fill(at, name, &members, fields, count);
 }
 

@@ -2,10 +2,13 @@
 
 #include "dialect/neutral/names.h"
 
+#define USUAL_PART 32 /* the least bytes that one takes, so that a draft seldom moves as it grows  \
+                       */
 #define MODEL_FIRST "{\"model\":\"\""
 
 static void write_draft(struct draft *draft, struct prompt *prompt, const struct dialect *to) {
     struct buffer *out = &draft->text;
+    buffer_reserve(out, vector_count(&prompt->parts) * USUAL_PART);
     buffer_puts(out, MODEL_FIRST);
     if (prompt->stream) json_put(out, "stream", "true");
     size_t conversation = to->codec->write_request(out, prompt);
@@ -37,6 +40,7 @@ bool translate(struct translation *translation, const struct body *body, const s
                             .tool_index.slots.budget = budget,
                             .loans = &draft->loans,
                             .stream = body->stream,
+                            .memo = body->memo,
                             .report = &draft->report};
     from->codec->read_request(&prompt, body);
     prompt_settle(&prompt);

@@ -330,14 +330,10 @@ static void start(struct request *r, struct conn *conn) {
     request_run(r);
 }
 
-void request_begin(struct gateway *gateway, struct conn *conn, const struct asked_endpoint *asked) {
+static void begin_routed(struct gateway *gateway, struct conn *conn,
+                         const struct asked_endpoint *asked, struct body body,
+                         struct buffer *memo) {
     struct http_request *http = conn_request(conn);
-    struct body body;
-    char problem[BODY_PROBLEM_SIZE];
-    if (!body_read(buffer_span(&http->body), asked, &body, problem)) {
-        refuse(gateway, conn, 400, "invalid_request", "%s", problem);
-        return;
-    }
     struct route *route = route_of_request(gateway, conn, asked, &body);
     if (!route) return;
     const struct chain *chain = routing_chain(gateway->routing, route, asked->purpose);
@@ -357,8 +353,21 @@ void request_begin(struct gateway *gateway, struct conn *conn, const struct aske
                          .purpose = asked->purpose,
                          .stream = body.stream};
     gateway_name_request(gateway, r->context.id);
-    r->body = (struct request_body){
-        .context = &r->context, .bytes = buffer_take(&http->body), .parsed = body};
+    r->body = (struct request_body){.context = &r->context,
+                                    .bytes = buffer_take(&http->body),
+                                    .memo = buffer_take(memo),
+                                    .parsed = body};
     uv_update_time(gateway->loop);
     start(r, conn);
+}
+
+void request_begin(struct gateway *gateway, struct conn *conn, const struct asked_endpoint *asked) {
+    struct body body;
+    struct buffer memo = {.budget = &gateway->budget};
+    char problem[BODY_PROBLEM_SIZE];
+    if (body_read_with(buffer_span(&conn_request(conn)->body), &memo, asked, &body, problem))
+        begin_routed(gateway, conn, asked, body, &memo);
+    else
+        refuse(gateway, conn, 400, "invalid_request", "%s", problem);
+    buffer_free(&memo);
 }

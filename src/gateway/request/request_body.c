@@ -18,7 +18,7 @@ static spw_fit lack_room(struct request_body *body, char *why) {
 }
 
 size_t request_body_held(const struct request_body *body) {
-    size_t held = body->bytes.capacity;
+    size_t held = body->bytes.capacity + body->memo.capacity;
     for (size_t i = 0; body->translation && i < DIALECT_COUNT; i++)
         held += body->translation->drafts[i].text.capacity;
     return held;
@@ -120,6 +120,7 @@ uint64_t request_body_fingerprint(const struct request_body *body) {
 
 void request_body_release(struct request_body *body) {
     buffer_free(&body->bytes);
+    buffer_free(&body->memo);
     body->parsed = (struct body){0};
     if (body->translation) translation_free_drafts(body->translation);
 }

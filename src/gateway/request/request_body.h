@@ -9,7 +9,7 @@
 
 struct request_body {
     const struct context *context;
-    struct buffer bytes;
+    struct buffer bytes, memo;
     struct body parsed;              /* spans of `bytes` */
     struct translation *translation; /* NULL until a target needs one */
     struct mending mending;
