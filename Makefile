@@ -44,7 +44,7 @@ test: test-builds ## every test; installs what it lacks
 
 test-builds:
 	@scripts/deps install build tests
-	@$(MAKE) all tests/node_modules build/tools/promtool
+	@$(MAKE) all tests/node_modules build/tools/promtool build/tools/nginx
 	@echo "Building the tests with ASan and UBSan in build/asan"
 	@$(call cmake,build/asan,-DSPILLWAY_TESTS=ON -DSPILLWAY_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1)
 	@echo "Building the fuzz targets in build/fuzz"

@@ -170,6 +170,33 @@ async function scaling() {
   }
 }
 
+async function routing() {
+  const row = table("Patterns, a group and limits, TLS", [
+    "request",
+    "plain chain, µs",
+    "with them, µs",
+    "ratio",
+    "target",
+  ]);
+  const {
+    urls: [base_url],
+    caFile,
+  } = upstream("TLS", "/whole");
+  const limited = { base_url, ca_file: caFile, api_key: "bench-key", limits: { concurrency: 1000, rpm: 1e8 } };
+  const settings = {
+    providers: { a: limited, b: limited },
+    routes: { "x-*": ["a/*"], "m*": [{ balance: ["a/m*", "b/m*"] }, "a/spare"] },
+  };
+  for (const [size, body] of Object.entries(BODIES)) {
+    const entrants = [upstream("TLS", "/whole", "/whole", "/whole"), { chains: {}, settings }];
+    const [plain, routed] = await race(
+      entrants.map((options) => ({ name: "spillway", load: requests(body), ...options })),
+    );
+    const ratio = ratios(routed.cpu, plain.cpu);
+    row(size, figure(median(plain.cpu)), figure(median(routed.cpu)), spread(ratio), verdict(median(ratio) <= 1.1, 1.1));
+  }
+}
+
 async function idle() {
   const row = table("Idle", ["proxy", "resident MiB", "private MiB", "wake-ups in 3 s", "ready, ms", "target"]);
   for (const name of ["nginx", "spillway", ...PEERS]) {
@@ -284,7 +311,7 @@ async function storm() {
   }
 }
 
-const sections = { cpu, latency, translation, scaling, growth, idle, openStreams, crowd, storm, outages };
+const sections = { cpu, latency, translation, scaling, growth, routing, idle, openStreams, crowd, storm, outages };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections);
 console.log(`${cpus()[0].model}, ${cpus().length} cores. Figures are medians, with the least and most in brackets.`);
 for (const name of chosen) await (sections[name] ?? assert.fail(`${name} is not one of: ${Object.keys(sections)}`))();

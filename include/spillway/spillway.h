@@ -4,6 +4,7 @@
 #define SPILLWAY_SPILLWAY_H
 
 #include "classify.h"
+#include "gate.h"
 #include "guard.h"
 #include "health.h"
 #include "reason.h"

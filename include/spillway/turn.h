@@ -33,7 +33,8 @@ typedef enum spw_option {
     SPW_USUAL_MS,
     /* 1 before a report: the rejection came with a status that does not blame the request. It then
      * stops nothing and is not remembered. */
-    SPW_IN_DOUBT
+    SPW_IN_DOUBT,
+    SPW_CONVERSATION /* for spreading over keys: a hash that is the same on every machine */
 } spw_option;
 
 typedef enum spw_fact {

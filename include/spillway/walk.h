@@ -65,7 +65,8 @@ typedef enum spw_standing {
     SPW_SKIPPED_REJECTED, /* it rejected the same request a short while ago */
     SPW_SKIPPED_SMALL,    /* its context window is no help after an overflow */
     SPW_SKIPPED_UNFIT,
-    SPW_SKIPPED_REPEAT
+    SPW_SKIPPED_REPEAT,
+    SPW_SKIPPED_FULL /* its gate is at a limit */
 } spw_standing;
 
 /* What became of one link in this walk. */
@@ -122,7 +123,9 @@ typedef enum spw_move_cause {
     SPW_NOTHING_FITS, /* every link was unfit */
     SPW_PACED,        /* further causes of WAIT, which only a turn gives */
     SPW_AWAITING_PROBE,
-    SPW_WAITING_OUT
+    SPW_WAITING_OUT,
+    SPW_QUEUED,
+    SPW_OVER_LIMIT /* a cause of FAIL: the client's own gate had no place in time */
 } spw_move_cause;
 
 typedef struct spw_move {

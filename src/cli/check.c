@@ -8,6 +8,14 @@
 static const char *options_of(struct arena *arena, const struct link *link) {
     struct buffer text = {0};
     const struct tailoring *tailoring = &link->tailoring;
+    const struct holder *holder = &link->provider->holder;
+    if (holder->key_weights[0]) buffer_puts(&text, ", spread");
+    if (link->group) buffer_printf(&text, ", balanced with weight %d", link->weight);
+    if (holder->limits.concurrency)
+        buffer_printf(&text, ", %d at once", holder->limits.concurrency);
+    if (holder->limits.rpm) buffer_printf(&text, ", %d a minute", holder->limits.rpm);
+    if (holder->limits.queue_ms)
+        buffer_printf(&text, ", queue %s", spw_duration_format(holder->limits.queue_ms).text);
     if (link->context_window)
         buffer_printf(&text, ", %lld tokens", (long long)link->context_window);
     if (tailoring->max_output_tokens)
@@ -38,10 +46,11 @@ static void print_route(const struct route_config *route) {
     if (route->commit == COMMIT_END) printf(" (commit: end)");
     if (route->wait_out_ms) printf(" (wait_out: %s)", spw_duration_format(route->wait_out_ms).text);
     putchar('\n');
-    for (int i = 0; i < route->link_count; i++) {
+    for (int i = 0, step = 0; i < route->link_count; i++) {
         const struct link *link = &route->links[i];
+        step += !link_joins_previous(route, i);
         int keys = link->provider->key_count;
-        table_cell(&table, "", "%d. %s", i + 1, link->label);
+        table_cell(&table, "", "%d. %s", step, link->label);
         table_cell(&table, "", "%s", link->provider->base_url);
         table_cell(&table, "", "%s", dialects_of(&arena, link));
         table_cell(&table, FAINT, "%d key%s%s", keys, keys == 1 ? "" : "s",

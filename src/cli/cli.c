@@ -126,7 +126,11 @@ void cli_print_routes(const struct config *config) {
             printf(" (any %smodel)", config->route_count > 1 ? "other " : "");
         putchar(':');
         for (int k = 0; k < route->link_count; k++)
-            printf("%s %s", k ? " ->" : "", route->links[k].label);
+            printf("%s %s",
+                   link_joins_previous(route, k) ? " |"
+                   : k                           ? " ->"
+                                                 : "",
+                   route->links[k].label);
         putchar('\n');
     }
 }

@@ -39,6 +39,8 @@ static bool isolate_targets(struct config *config) {
         (struct client){.name = "probe",
                         .admin = true,
                         .key = arena_printf(&config->arena, "%llx%llx", secret[0], secret[1])};
+    client->holder = (struct holder){"client", client->name, .next = config->holders};
+    config->holders = &client->holder;
     config->routes = routes;
     config->route_count = count;
     config->clients = client;
@@ -134,6 +136,11 @@ static enum result rehearse(uv_loop_t *loop, const struct gateway *gateway, cons
 /* A target that is down would fail every dialect alike, so it gets one request. */
 static bool probe(uv_loop_t *loop, const struct gateway *gateway, const struct route_config *route,
                   int width) {
+    if (route->links->is_pattern) {
+        printf("  %-*s  not tried; to rehearse it, name a model in place of the *\n", width,
+               route->links->label);
+        return true;
+    }
     bool embeds = strstr(route->links->model, "embed") != NULL, all_work = true;
     enum result result = WORKS;
     for (size_t i = 0; i < (embeds ? 1 : DIALECT_COUNT) && result != DOWN; i++) {

@@ -62,8 +62,17 @@ static void print_targets(spw_span list) {
     spw_json_cursor targets = spw_json_open(list);
     for (spw_span target, name, keys, key;
          JSON_PICK_NEXT(&targets, &target, {"target", &name}, {"keys", &keys});) {
-        table_cell(&table, "", "%s", line_of(name).text);
+        if (number(target, "group"))
+            table_cell(&table, "", "%s (group %lld, weight %lld)", line_of(name).text,
+                       number(target, "group"), number(target, "weight"));
+        else
+            table_cell(&table, "", "%s", line_of(name).text);
         add_health(&table, target);
+        spw_json_cursor models = spw_json_open(spw_json_get(target, "models"));
+        for (spw_span model; JSON_PICK_NEXT(&models, &model, {"target", &name});) {
+            table_cell(&table, "", "  %s", line_of(name).text);
+            add_health(&table, model);
+        }
         spw_json_cursor pool = spw_json_open(keys), ahead = pool;
         bool is_pool = spw_json_element(&ahead, &key) && spw_json_element(&ahead, &name);
         while (is_pool && spw_json_element(&pool, &key)) {
@@ -100,6 +109,16 @@ static void print_route(spw_span route) {
                seconds(caller, "retry_in_s").text);
 }
 
+static void print_limits(spw_span list) {
+    spw_json_cursor limits = spw_json_open(list);
+    if (spw_json_filled(list)) printf("\n%sLimits%s\n", BOLD, PLAIN);
+    for (spw_span limit, provider, client;
+         JSON_PICK_NEXT(&limits, &limit, {"provider", &provider}, {"client", &client});)
+        printf("  %s %s: %lld in flight, %lld queued\n", client.ptr ? "client" : "provider",
+               line_of(span_or(client, provider)).text, number(limit, "in_flight"),
+               number(limit, "queued"));
+}
+
 static void print_events(spw_span list) {
     struct table table = {0};
     spw_json_cursor events = spw_json_open(list), counter = events;
@@ -132,6 +151,7 @@ static void print_status(spw_span status) {
            (double)number(status, "bytes_limit") / 1048576);
     spw_json_cursor routes = spw_json_open(spw_json_get(status, "routes"));
     for (spw_span route; spw_json_element(&routes, &route);) print_route(route);
+    print_limits(spw_json_get(status, "limits"));
     print_events(spw_json_get(status, "events"));
 }
 

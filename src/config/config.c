@@ -89,25 +89,6 @@ static void read_limits(struct document *d, const struct node *node, struct conf
     if (config->body_limit > share) config->body_limit = share;
 }
 
-static void read_clients(struct document *d, const struct node *node, struct config *config) {
-    if (!expect_map(d, node, "{laptop: \"${LAPTOP_KEY}\"}")) return;
-    config->clients = arena_array(d->arena, node->count, sizeof *config->clients);
-    for (size_t i = 0; i < node->count && document_ok(d); i++) {
-        const struct node *value = node->entries[i].value;
-        bool detailed = value->kind == NODE_MAP && expect_fields(d, value, "key|admin");
-        const struct node *key = detailed ? node_field(value, "key") : value;
-        if (!key) document_fail(d, value, "this client needs a key, as in {key: \"${KEY}\"}");
-        struct client client = {read_text(d, node->entries[i].key, ""),
-                                key ? read_key(d, key, config) : "",
-                                read_flag(d, node_field(value, "admin"), false)};
-        for (size_t k = 0; k < i; k++)
-            if (strcmp(config->clients[k].key, client.key) == 0)
-                document_fail(d, key, "\"%s\" has the same key; give each client its own",
-                              config->clients[k].name);
-        config->clients[config->client_count++] = client;
-    }
-}
-
 static void read_root(struct document *d, const struct config_source *source,
                       struct config *config) {
     const struct node *root = d->root, *routes = node_field(root, "routes");
@@ -125,6 +106,7 @@ static void read_root(struct document *d, const struct config_source *source,
     struct route_config usual = {.policy = &config->policy};
     read_duration(d, source->wait_out ? &wait_out : NULL, true, &usual.wait_out_ms);
     read_routes(d, routes, &usual, config);
+    check_clients(d, node_field(root, "clients"), config);
     if (!config->route_count)
         document_fail(d, routes ? routes : root,
                       "there are no routes; add some, as in routes: {main: [ollama/MODEL]}");

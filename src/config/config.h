@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 
 #define DEFAULT_LISTEN "127.0.0.1:4141"
+#define LONGEST_MODEL 256
 
 struct timeouts {
     int64_t connect_ms, first_token_ms, idle_ms, total_ms, patience_ms;
@@ -32,6 +33,30 @@ struct error_rule {
 /* When a target does worse in a dialect than through a translation into another. */
 enum avoidance { AVOID_NEVER, AVOID_WITH_TOOLS_AND_EFFORT, AVOID_WITH_TOOLS, AVOID_ALWAYS };
 
+/* 0 for none. */
+struct limits {
+    int concurrency, rpm;
+    int64_t queue_ms;
+};
+
+/* What a provider and a client both have: state that outlasts reloads is found by `id`. */
+struct holder {
+    const char *kind, *name; /* "provider" or "client" */
+    uint64_t id;
+    const struct holder *next;
+    struct limits limits;
+    int key_weights[SPW_MAX_KEYS]; /* all 0 unless conversations are spread over the keys */
+};
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared. */
+#define EACH_HOLDER(name, config)                                                                  \
+    for (const struct holder *name = (config)->holders; name; name = name->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline bool holder_needs_gate(const struct holder *holder) {
+    return holder->limits.concurrency || holder->limits.rpm || holder->key_weights[0];
+}
+
 struct provider {
     const char *name;
     const char *preset;                  /* "" for none */
@@ -51,6 +76,8 @@ struct provider {
     bool repairs, caches_prompts;
     unsigned quirks;
     struct timeouts timeouts;
+    struct holder holder;
+    uint64_t identity; /* a digest of where and how it is reached, keys included */
     const struct provider *next;
 };
 
@@ -62,7 +89,9 @@ struct link {
     int64_t context_window;
     struct tailoring tailoring;
     enum avoidance avoid[DIALECT_COUNT];
-    bool repairs;
+    bool repairs, caches_prompts, has_own_quirks;
+    bool is_pattern;   /* its model has a `*`, for what the route's matched */
+    int group, weight; /* the members of a `balance` stand together, and share a number above 0 */
     struct timeouts timeouts;
 };
 
@@ -80,9 +109,17 @@ struct route_config {
     bool mix_embeddings;
 };
 
+static inline bool link_joins_previous(const struct route_config *route, int link) {
+    return link && route->links[link].group &&
+           route->links[link].group == route->links[link - 1].group;
+}
+
 struct client {
     const char *name, *key;
     bool admin;
+    const struct route_config **routes; /* NULL for all */
+    size_t route_count;
+    struct holder holder;
 };
 
 struct secret {
@@ -103,6 +140,7 @@ struct config {
     size_t body_limit, memory_limit, connection_limit;
     struct client *clients;
     size_t client_count;
+    const struct holder *holders; /* of them all */
     const struct secret *secrets;
     const char *warnings; /* a line each */
 };
@@ -119,6 +157,11 @@ struct config_source {
 /* NULL on failure, with one line for a person in `problem`. */
 struct config *config_load(const struct config_source *source, char problem[PROBLEM_SIZE]);
 void config_free(struct config *config);
+
+/* Gives `link`, whose other settings are made, its model and all that follows from that. */
+void link_name_model(struct link *link, spw_span model, struct arena *arena);
+/* `client` may be NULL. */
+bool client_may_use(const struct client *client, const struct route_config *route);
 
 /* A name or an address, with or without an IPv6 address's brackets. */
 bool host_is_loopback(spw_span host);

@@ -2,10 +2,19 @@
 #ifndef SPILLWAY_CONFIG_LOADER_H
 #define SPILLWAY_CONFIG_LOADER_H
 
+#include "base/index.h"
 #include "config/config.h"
 #include "config/presets.h"
 #include "config/values.h"
 
+#define MAX_WEIGHT 1000000
+
+void read_clients(struct document *d, const struct node *node, struct config *config);
+/* What needs the routes and the address to be known. */
+void check_clients(struct document *d, const struct node *node, struct config *config);
+/* `node` is a provider's or a client's, as `kind` says. */
+void read_holder(struct document *d, const struct node *node, const char *kind, const char *name,
+                 struct holder *holder, struct config *config);
 void read_listen(struct document *d, const struct node *node, struct config *config);
 void read_providers(struct document *d, const struct node *node, struct config *config);
 /* Each route starts as `usual`. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #define TOKEN_PUNCTUATION "!#$%&'*+-.^_`|~"
 #define SECRET_WORDS "key|auth|token|secret|cookie|password|sig|code"
@@ -39,12 +40,18 @@ const char *read_key(struct document *d, const struct node *node, struct config 
     return check_key(d, node, "this key", read_text(d, node, ""), config);
 }
 
-static void read_key_pool(struct document *d, const struct node *node, struct provider *p,
-                          struct config *config) {
+static void read_key_pool(struct document *d, const struct node *node, bool spreads,
+                          struct provider *p, struct config *config) {
     if (node_item_count(node) > SPW_MAX_KEYS)
         document_fail(d, node, "a pool holds at most %d keys; remove some", SPW_MAX_KEYS);
     for (size_t i = 0; i < node_item_count(node) && document_ok(d); i++) {
-        const char *key = read_key(d, node_item(node, i), config);
+        const struct node *item = node_item(node, i), *weight = node_field(item, "weight");
+        if (node_field(item, "key") && expect_fields(d, item, "key|weight"))
+            item = node_field(item, "key");
+        if (weight && !spreads) document_fail(d, weight, "a key's weight needs spread_keys: true");
+        const char *key = read_key(d, item, config);
+        p->holder.key_weights[p->key_count] =
+            spreads ? (int)read_count(d, weight, MAX_WEIGHT, 1) : 0;
         int twin = 0;
         while (twin < p->key_count && strcmp(p->keys[twin], key) != 0) twin++;
         if (twin < p->key_count)
@@ -227,6 +234,19 @@ static enum auth read_auth(struct document *d, const struct node *node, const st
     return is_azure ? AUTH_API_KEY : AUTH_BY_DIALECT;
 }
 
+static uint64_t mix(uint64_t hash, const char *text) {
+    return XXH3_64bits_withSeed(text, span_of(text).len, hash + 1);
+}
+
+static uint64_t identity_of(const struct provider *p) {
+    uint64_t hash = mix(mix(p->auth, p->query), p->ca_file);
+    for (size_t i = 0; i < DIALECT_COUNT; i++) hash = mix(hash, p->homes[i]);
+    for (int i = 0; i < p->key_count; i++) hash = mix(hash, p->keys[i]);
+    for (size_t i = 0; i < p->header_count; i++)
+        hash = mix(mix(hash, p->headers[i].name), p->headers[i].value);
+    return hash;
+}
+
 /* `node` is NULL for a preset with no entry. */
 static const struct provider *add_provider(struct document *d, const struct node *at,
                                            const char *name, const struct node *node,
@@ -246,7 +266,7 @@ static const struct provider *add_provider(struct document *d, const struct node
     expect_fields(
         d, node,
         "preset|base_url|dialect|api_key|auth|api_version|headers|ca_file|timeouts|quirks|"
-        "errors|repair|prompt_cache");
+        "errors|repair|prompt_cache|limits|spread_keys");
     read_endpoints(d, at, node, preset, p);
     read_query(d, node_field(node, "api_version"), p, config);
     read_headers(d, node_field(node, "headers"), p, config);
@@ -260,10 +280,13 @@ static const struct provider *add_provider(struct document *d, const struct node
     p->ca_file = read_ca_file(d, node_field(node, "ca_file"));
 
     p->auth = read_auth(d, node_field(node, "auth"), preset, p);
+    read_holder(d, node, "provider", p->name, &p->holder, config);
+    bool spreads = read_flag(d, node_field(node, "spread_keys"), false);
     if (node_field(node, "api_key"))
-        read_key_pool(d, node_field(node, "api_key"), p, config);
+        read_key_pool(d, node_field(node, "api_key"), spreads, p, config);
     else if (preset)
         take_preset_key(d, at, preset, p, config);
+    p->identity = identity_of(p);
     return document_ok(d) ? p : NULL;
 }
 

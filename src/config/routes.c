@@ -33,6 +33,29 @@ static void read_changes(struct document *d, const struct node *node, struct tai
         add_change(d, node_item(drop, i), NO_SPAN, changes, &tailoring->change_count);
 }
 
+void link_name_model(struct link *link, spw_span model, struct arena *arena) {
+    struct buffer text = {0};
+    buffer_puts(&text, link->provider->name);
+    buffer_putc(&text, '/');
+    buffer_add(&text, model);
+    link->label = arena_adopt(arena, &text);
+    link->model = span_after(span_of(link->label), strlen(link->provider->name) + 1).ptr;
+    json_put_span(&text, NULL, model);
+    link->tailoring.model = span_of(arena_adopt(arena, &text));
+    if (!link->has_own_quirks) link->tailoring.quirks = usual_quirks(link->provider, link->model);
+    if (link->caches_prompts)
+        link->tailoring.caching_dialects = caching_dialects(link->provider, link->model);
+    usual_avoidance(link->provider, link->model, link->avoid);
+}
+
+static bool has_star(struct document *d, const struct node *at, spw_span name) {
+    spw_span rest = name;
+    bool has_one = span_cut(&rest, '*').len < name.len;
+    if (span_find(rest, SPAN("*")))
+        document_fail(d, at, "\"%.*s\" has more than one *; keep one of them", SPAN_ARG(name));
+    return has_one;
+}
+
 static bool read_link(struct document *d, const struct node *node, struct link *link,
                       struct config *config) {
     const struct node *at = node;
@@ -40,7 +63,7 @@ static bool read_link(struct document *d, const struct node *node, struct link *
     if (node->kind == NODE_MAP) {
         expect_fields(d, node,
                       "provider|model|context_window|set|drop|quirks|timeouts|"
-                      "max_output_tokens|repair|prompt_cache");
+                      "max_output_tokens|repair|prompt_cache|weight");
         at = node_field(node, "provider") ? node_field(node, "provider") : node;
         provider = span_of(read_text(d, node_field(node, "provider"), ""));
         model = span_of(read_text(d, node_field(node, "model"), ""));
@@ -63,20 +86,17 @@ static bool read_link(struct document *d, const struct node *node, struct link *
     }
     link->provider = document_ok(d) ? find_provider(d, at, provider, config) : NULL;
     if (!link->provider) return false;
-    link->model = arena_text(d->arena, model);
-    link->label = arena_printf(d->arena, "%s/%s", link->provider->name, link->model);
     link->context_window = read_count(d, node_field(node, "context_window"), MAX_TOKENS, 0);
-    struct buffer quoted = {0};
-    json_put_span(&quoted, NULL, model);
-    link->tailoring.model = span_of(arena_adopt(d->arena, &quoted));
-    link->tailoring.quirks =
-        read_quirks(d, node_field(node, "quirks"), usual_quirks(link->provider, link->model));
+    link->has_own_quirks = node_field(node, "quirks") != NULL;
+    link->tailoring.quirks = read_quirks(d, node_field(node, "quirks"), 0);
     link->tailoring.max_output_tokens =
         read_count(d, node_field(node, "max_output_tokens"), MAX_TOKENS, 0);
-    if (read_flag(d, node_field(node, "prompt_cache"), link->provider->caches_prompts))
-        link->tailoring.caching_dialects = caching_dialects(link->provider, link->model);
+    link->caches_prompts =
+        read_flag(d, node_field(node, "prompt_cache"), link->provider->caches_prompts);
     link->repairs = read_flag(d, node_field(node, "repair"), link->provider->repairs);
-    usual_avoidance(link->provider, link->model, link->avoid);
+    link->weight = (int)read_count(d, node_field(node, "weight"), MAX_WEIGHT, 1);
+    link->is_pattern = has_star(d, node, model);
+    link_name_model(link, model, d->arena);
     read_changes(d, node, &link->tailoring);
     link->timeouts = link->provider->timeouts;
     read_provider_timeouts(d, node_field(node, "timeouts"), &link->timeouts);
@@ -114,32 +134,60 @@ static void read_route_options(struct document *d, const struct node *node,
     route->policy = own;
 }
 
+static void add_link(struct document *d, const struct node *node, int group,
+                     struct route_config *route, struct config *config) {
+    struct link link = {.group = group};
+    if (node_field(node, "balance"))
+        document_fail(d, node, "a balance cannot hold another; list its members here");
+    if (!group && node_field(node, "weight"))
+        document_fail(d, node_field(node, "weight"),
+                      "a weight means something only inside a balance");
+    if (!read_link(d, node, &link, config)) return;
+    if (link.is_pattern && !strchr(route->name, '*'))
+        document_fail(
+            d, node,
+            "the * of %s stands for what the route's * matched, but \"%s\" has none; name a model",
+            link.label, route->name);
+    else if (repeats(route, &link))
+        document_warn(d, node, "%s is repeated in the route \"%s\", and is skipped", link.label,
+                      route->name);
+    else if (route->link_count == SPW_MAX_TARGETS)
+        document_fail(d, node, "a route holds at most %d targets; remove some", SPW_MAX_TARGETS);
+    else
+        route->links[route->link_count++] = link;
+}
+
+/* The members of a balance, or else the item itself. */
+static const struct node *members_of(const struct node *item) {
+    return node_field(item, "balance") ? node_field(item, "balance") : item;
+}
+
 static void read_route(struct document *d, const struct entry *entry, struct route_config *route,
                        struct config *config) {
     const struct node *targets = entry->value;
     route->name = read_text(d, entry->key, "");
-    if (targets->kind == NODE_MAP && !node_field(targets, "provider")) {
+    has_star(d, entry->key, span_of(route->name));
+    if (targets->kind == NODE_MAP && !node_field(targets, "provider") &&
+        !node_field(targets, "balance")) {
         read_route_options(d, targets, route);
         targets = node_field(targets, "targets");
     }
-    size_t count = node_item_count(targets);
-    if (count == 0)
+    size_t count = 0;
+    for (size_t i = 0; i < node_item_count(targets); i++)
+        count += node_item_count(members_of(node_item(targets, i)));
+    if (node_item_count(targets) == 0)
         document_fail(d, entry->key,
                       "the route \"%s\" has no targets; list some, as in [ollama/MODEL]",
                       route->name);
     route->links = arena_array(d->arena, count, sizeof *route->links);
-    for (size_t i = 0; i < count && document_ok(d); i++) {
-        struct link link = {0};
-        if (!read_link(d, node_item(targets, i), &link, config)) return;
-        if (repeats(route, &link))
-            document_warn(d, node_item(targets, i),
-                          "%s is repeated in the route \"%s\", and is skipped", link.label,
-                          route->name);
-        else if (route->link_count == SPW_MAX_TARGETS)
-            document_fail(d, node_item(targets, i), "a route holds at most %d targets; remove some",
-                          SPW_MAX_TARGETS);
-        else
-            route->links[route->link_count++] = link;
+    for (size_t i = 0; i < node_item_count(targets) && document_ok(d); i++) {
+        const struct node *item = node_item(targets, i), *members = members_of(item);
+        if (members == item)
+            add_link(d, item, 0, route, config);
+        else if (expect_fields(d, item, "balance") && !node_item_count(members))
+            document_fail(d, members, "this balance has no members; list some");
+        for (size_t k = 0; members != item && k < node_item_count(members) && document_ok(d); k++)
+            add_link(d, node_item(members, k), (int)i + 1, route, config);
     }
 }
 

@@ -7,7 +7,9 @@
 
 #define MAX_DEPTH 64
 
-#define MAX_WEIGHT ((size_t)16 << 20) /* aliases of aliases can stand for any amount of text */
+#define MAX_WRITTEN_OUT                                                                            \
+    ((size_t)16 << 20) /* aliases of aliases can stand for any amount of text                      \
+                        */
 
 struct anchor {
     const char *name;
@@ -131,7 +133,7 @@ static void add_entry(struct reader *r, struct node *node, struct entries *entri
     vector_push(&entries->list, entry);
     node->weight += entry.value->weight + (entry.key ? entry.key->weight : 0);
     if (entry.value->height >= node->height) node->height = entry.value->height + 1;
-    if (node->weight > MAX_WEIGHT || node->height > MAX_DEPTH)
+    if (node->weight > MAX_WRITTEN_OUT || node->height > MAX_DEPTH)
         document_fail(r->document, node, "this is too large once its aliases are written out");
 }
 

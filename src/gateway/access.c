@@ -1,6 +1,7 @@
 #include "gateway/access.h"
 
 #include "gateway/own_reply.h"
+#include <xxhash.h>
 
 #define KEY_PLACES (2 + DIALECT_COUNT)
 
@@ -35,24 +36,17 @@ const struct client *access_client(const struct config *config, const struct htt
     return found;
 }
 
-struct opening {
-    const struct gateway *gateway;
-    uint64_t hash;
-};
-
-static void hash_text(void *context, spw_span text) {
-    struct opening *opening = context;
-    opening->hash = gateway_hash(opening->gateway, text, opening->hash);
+static void hash_text(void *hash, spw_span text) {
+    *(uint64_t *)hash = XXH3_64bits_withSeed(text.ptr, text.len, *(uint64_t *)hash);
 }
 
-static uint64_t conversation_of(const struct gateway *gateway, spw_span session,
-                                const struct body *body) {
-    struct opening opening = {gateway, 0};
+static uint64_t conversation_of(spw_span session, const struct body *body) {
+    uint64_t hash = 0;
     if (session.len)
-        hash_text(&opening, session);
+        hash_text(&hash, session);
     else
-        body_opening_texts(body, hash_text, &opening);
-    return opening.hash | 1;
+        body_opening_texts(body, hash_text, &hash);
+    return hash;
 }
 
 struct identity access_identify(const struct gateway *gateway, const struct http_request *http,
@@ -68,9 +62,15 @@ struct identity access_identify(const struct gateway *gateway, const struct http
         session = http_header(http, session_headers[i]);
     /* Each purpose is a client of its own, with its own guards and pacing. */
     uint64_t hash = gateway_hash(gateway, who.len ? who : span_of(http->peer), purpose);
-    return (struct identity){.name = client ? client->name : http->peer,
-                             .client = route_client(route, hash),
-                             .session = conversation_of(gateway, session, body)};
+    uint64_t conversation = conversation_of(session, body);
+    return (struct identity){
+        .configured = client,
+        .conversation = conversation,
+        .name = client ? client->name : http->peer,
+        .client = route_client(route, hash),
+        .session =
+            gateway_hash(gateway, (spw_span){(const char *)&conversation, sizeof conversation}, 0) |
+            1};
 }
 
 /* Leaves the host of "host:port" in `*authority`, and returns the port, which may be empty. */

@@ -9,8 +9,10 @@
 const struct client *access_client(const struct config *config, const struct http_request *http);
 
 struct identity {
-    const char *name;         /* for people: the client's own, or its address */
-    uint64_t client, session; /* for core; `session` stands for the conversation */
+    const struct client *configured; /* NULL without `clients` */
+    uint64_t conversation;           /* for balancing, so the same in every process */
+    const char *name;                /* for people: the client's own, or its address */
+    uint64_t client, session;        /* for core; `session` stands for the conversation */
 };
 struct identity access_identify(const struct gateway *gateway, const struct http_request *http,
                                 const struct route *route, enum purpose purpose,

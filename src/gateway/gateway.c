@@ -27,7 +27,13 @@ const struct config *gateway_config(const struct gateway *gateway) {
 
 static void wake(uv_idle_t *waker) {
     uv_idle_stop(waker);
-    budget_wake(&((struct gateway *)waker->data)->budget);
+    struct gateway *gateway = waker->data;
+    budget_wake(&gateway->budget);
+    requests_run_queued(gateway);
+}
+
+void gateway_wake_soon(struct gateway *gateway) {
+    if (!gateway->closing) uv_idle_start(&gateway->waker, wake);
 }
 
 /* While requests keep coming they would take the memory again, so it is given back less often. */
@@ -47,7 +53,7 @@ static void trim(uv_timer_t *trimmer) {
 static void on_release(struct budget *budget) {
     struct gateway *gateway = CONTAINER_OF(budget, struct gateway, budget);
     if (gateway->closing) return;
-    if (!list_empty(&budget->waiting)) uv_idle_start(&gateway->waker, wake);
+    if (!list_empty(&budget->waiting)) gateway_wake_soon(gateway);
     if (!uv_is_active((uv_handle_t *)&gateway->trimmer))
         uv_timer_start(&gateway->trimmer, trim, TRIM_MS, 0);
 }
@@ -55,6 +61,7 @@ static void on_release(struct budget *budget) {
 static void apply_limits(struct gateway *gateway) {
     const struct config *config = gateway->routing->config;
     gateway->budget.limit = config->memory_limit;
+    accounts_limit(&gateway->accounts, config);
     server_set_limits(gateway->server, (struct server_limits){
                                            config->body_limit, config->connection_limit,
                                            config->timeouts.client_ms, config->policy.max_wait_ms});
@@ -87,7 +94,8 @@ struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct jour
 
     uint64_t random[3] = {0};
     gateway->upstream = upstream_open(loop);
-    if (gateway->upstream) *error = uv_random(NULL, NULL, random, sizeof random, 0, NULL);
+    if (gateway->upstream && accounts_open(&gateway->accounts, config))
+        *error = uv_random(NULL, NULL, random, sizeof random, 0, NULL);
     gateway->seed = random[0];
     gateway->id_seed = random[2];
     snprintf(gateway->via, sizeof gateway->via, "1.1 spillway-%016llx",
@@ -107,6 +115,10 @@ struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct jour
 bool gateway_reload(struct gateway *gateway, struct config *config) {
     struct routing *routing = routing_new(config, gateway->routing);
     if (!routing) return false;
+    if (!accounts_open(&gateway->accounts, config)) {
+        routing_release(routing);
+        return false;
+    }
     routing_release(gateway->routing);
     gateway->routing = routing;
     apply_limits(gateway);
@@ -136,6 +148,8 @@ void gateway_release(struct gateway *gateway) {
     if (--gateway->refs > 0) return;
     routing_release(gateway->routing);
     rejections_free(&gateway->rejections);
+    accounts_free(&gateway->accounts);
+    matches_free(&gateway->matches);
     free(gateway->memory);
     free(gateway);
 }

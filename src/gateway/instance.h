@@ -4,6 +4,8 @@
 
 #include "gateway/gateway.h"
 #include "gateway/log/timeline.h"
+#include "gateway/state/accounts.h"
+#include "gateway/state/matches.h"
 #include "gateway/state/rejections.h"
 #include "gateway/state/routing.h"
 #include "net/client/upstream.h"
@@ -18,7 +20,7 @@ struct gateway {
     struct server *server;
     struct upstream *upstream;
     struct budget budget;
-    uv_idle_t waker;    /* wakes those who wait for memory */
+    uv_idle_t waker;    /* wakes those who wait for memory or a place */
     uv_timer_t trimmer; /* gives freed memory back to the system */
     int64_t trimmed_ms;
     uint64_t requests_at_check;
@@ -29,6 +31,9 @@ struct gateway {
 
     uint64_t seed, id_seed;
     struct rejections rejections;
+    struct accounts accounts;
+    struct matches matches;
+    bool has_queue; /* some request may be waiting at a gate */
     char via[40];
     int64_t started_ms;
     uint64_t request_count, refusal_count, in_flight;
@@ -38,6 +43,7 @@ struct gateway {
 extern const struct server_handler endpoints;
 
 void gateway_release(struct gateway *gateway);
+void gateway_wake_soon(struct gateway *gateway);
 /* Seeded at the start, so that no client can make two things collide. */
 uint64_t gateway_hash(const struct gateway *gateway, spw_span bytes, uint64_t so_far);
 void gateway_name_request(struct gateway *gateway, char id[REQUEST_ID_SIZE]);

@@ -1,6 +1,7 @@
 /* The routes as a list of models, with the fields of both OpenAI's and Anthropic's SDKs. */
 #include "gateway/models.h"
 #include "base/json_write.h"
+#include "gateway/access.h"
 
 #include <curl/curl.h>
 
@@ -24,58 +25,98 @@ static void put_model(struct buffer *out, spw_span name, const struct route_conf
     buffer_putc(out, '}');
 }
 
+static const struct client *client_of(const struct gateway *gateway, struct conn *conn) {
+    return access_client(gateway->routing->config, conn_request(conn));
+}
+
 void serve_models(struct gateway *gateway, struct conn *conn) {
     const struct config *config = gateway->routing->config;
+    const struct client *client = client_of(gateway, conn);
+    const char *first = NULL, *last = NULL;
     struct buffer out = reply_buffer(gateway);
-    buffer_puts(&out, "{\"object\":\"list\",\"has_more\":false");
-    json_put_text(&out, "first_id", config->routes[0].name);
-    json_put_text(&out, "last_id", config->routes[config->route_count - 1].name);
-    json_put(&out, "data", "[");
-    for (size_t i = 0; i < config->route_count; i++)
-        put_model(&out, span_of(config->routes[i].name), &config->routes[i]);
-    buffer_puts(&out, "]}");
+    buffer_puts(&out, "{\"object\":\"list\",\"has_more\":false,\"data\":[");
+    for (const struct route_config *route = config->routes;
+         route < config->routes + config->route_count; route++) {
+        if (!client_may_use(client, route)) continue;
+        put_model(&out, span_of(route->name), route);
+        if (!first) first = route->name;
+        last = route->name;
+    }
+    buffer_putc(&out, ']');
+    json_put_text(&out, "first_id", first);
+    json_put_text(&out, "last_id", last);
+    buffer_putc(&out, '}');
     reply_ok(gateway, conn, JSON_TYPE, &out);
 }
 
-static void refuse_unknown_route(struct gateway *gateway, struct conn *conn, spw_span name) {
+static void refuse_route(struct gateway *gateway, struct conn *conn, spw_span name, bool exists) {
     const struct config *config = gateway->routing->config;
+    const struct client *client = client_of(gateway, conn);
     struct buffer names = {0};
     for (size_t i = 0; i < config->route_count && names.len < SPW_MESSAGE_SIZE; i++)
-        buffer_printf(&names, "%s%s", i ? ", " : "", config->routes[i].name);
-    refuse(gateway, conn, 404, "model_not_found",
-           "the model \"%.*s\" matches no route; the routes are: %s",
-           SPAN_ARG(span_first(name, 80)), buffer_text(&names));
+        if (client_may_use(client, &config->routes[i]))
+            buffer_printf(&names, "%s%s", names.len ? ", " : "", config->routes[i].name);
+    refuse(gateway, conn, exists ? 403 : 404, exists ? "forbidden" : "model_not_found",
+           "the model \"%.*s\" %s; the routes are: %s", SPAN_ARG(span_first(name, 80)),
+           exists ? "is not on a route that this client may use" : "matches no route",
+           buffer_text(&names));
     buffer_free(&names);
 }
 
+/* What a `*` matched may become a whole segment of a URL's path. */
+static bool can_stand_in(const struct route_config *route, spw_span matched) {
+    for (int i = 0; i < route->link_count; i++)
+        if (route->links[i].is_pattern &&
+            (span_find(matched, (spw_span){"", 1}) ||
+             (!route->links[i].model[1] && span_in(matched, "|.|.."))))
+            return false;
+    return true;
+}
+
+static struct route *find_route(struct gateway *gateway, struct conn *conn,
+                                struct model_name *model) {
+    spw_span name = {model->text, model->length};
+    model->matched = NO_SPAN;
+    struct route *route = routing_route(gateway->routing, name, &model->matched);
+    if (name.len > LONGEST_MODEL)
+        refuse(gateway, conn, 400, "invalid_request", "the model's name is over %d bytes",
+               LONGEST_MODEL);
+    else if (!route || !client_may_use(client_of(gateway, conn), route->config))
+        refuse_route(gateway, conn, name, route != NULL);
+    else if (!can_stand_in(route->config, model->matched))
+        refuse(gateway, conn, 400, "invalid_request",
+               "the model's name is empty, only dots, or holds a NUL");
+    else
+        return route;
+    return NULL;
+}
+
+static void read_from_path(struct model_name *model, spw_span escaped) {
+    int length = 0;
+    char *decoded =
+        escaped.len ? curl_easy_unescape(NULL, escaped.ptr, (int)escaped.len, &length) : NULL;
+    model->length = span_first((spw_span){decoded, (size_t)length}, sizeof model->text).len;
+    if (decoded) memcpy(model->text, decoded, model->length);
+    curl_free(decoded);
+}
+
 void serve_model(struct gateway *gateway, struct conn *conn) {
-    spw_span escaped = span_after(conn_request(conn)->path, strlen("/v1/models/"));
-    char *name = curl_easy_unescape(NULL, escaped.ptr, (int)escaped.len, NULL);
-    const struct route *route = routing_route(gateway->routing, span_of(name));
+    struct model_name model;
+    read_from_path(&model, span_after(conn_request(conn)->path, strlen("/v1/models/")));
+    const struct route *route = find_route(gateway, conn, &model);
+    if (!route) return;
     struct buffer out = {0};
-    if (route) {
-        put_model(&out, span_of(name), route->config);
-        reply_ok(gateway, conn, JSON_TYPE, &out);
-    } else {
-        refuse_unknown_route(gateway, conn, span_of(name));
-    }
-    curl_free(name);
+    put_model(&out, (spw_span){model.text, model.length}, route->config);
+    reply_ok(gateway, conn, JSON_TYPE, &out);
 }
 
 struct route *route_of_request(struct gateway *gateway, struct conn *conn,
-                               const struct asked_endpoint *asked, const struct body *body) {
-    char name[256];
-    spw_span model = {name, 0};
-    if (asked->dialect->model_in_body) {
-        spw_span escaped = json_inner(body->model);
-        model.len = spw_json_unescape(&escaped, name, sizeof name);
-    } else {
-        char *decoded = curl_easy_unescape(NULL, asked->model.ptr, (int)asked->model.len, NULL);
-        snprintf(name, sizeof name, "%s", decoded ? decoded : "");
-        model.len = strlen(name);
-        curl_free(decoded);
-    }
-    struct route *route = routing_route(gateway->routing, model);
-    if (!route) refuse_unknown_route(gateway, conn, model);
-    return route;
+                               const struct asked_endpoint *asked, const struct body *body,
+                               struct model_name *model) {
+    spw_span escaped = json_inner(body->model);
+    if (asked->dialect->model_in_body)
+        model->length = spw_json_unescape(&escaped, model->text, sizeof model->text);
+    else
+        read_from_path(model, asked->model);
+    return find_route(gateway, conn, model);
 }

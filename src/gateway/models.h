@@ -7,8 +7,15 @@
 
 void serve_models(struct gateway *gateway, struct conn *conn);
 void serve_model(struct gateway *gateway, struct conn *conn);
-/* Refuses the request, and returns NULL, if its model matches no route. */
+struct model_name {
+    char text[LONGEST_MODEL + 4]; /* with room to show that it is too long */
+    size_t length;
+    spw_span matched; /* by the route's `*` */
+};
+
+/* Refuses the request, and returns NULL, if its model matches no route of its client's. */
 struct route *route_of_request(struct gateway *gateway, struct conn *conn,
-                               const struct asked_endpoint *asked, const struct body *body);
+                               const struct asked_endpoint *asked, const struct body *body,
+                               struct model_name *model);
 
 #endif

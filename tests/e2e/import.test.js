@@ -153,7 +153,10 @@ general_settings: {master_key: os.environ/MASTER}
 `;
 
 test("LiteLLM's model names become routes, with their fallbacks", () => {
-  const env = { ...keys("EAST_KEY", "WEST_KEY", "ANTHROPIC_API_KEY", "MASTER"), EAST: "https://east.example.com/" };
+  const env = {
+    ...keys("EAST_KEY", "WEST_KEY", "ANTHROPIC_API_KEY", "GROQ_API_KEY", "MASTER"),
+    EAST: "https://east.example.com/",
+  };
   const { stdout, stderr, chains } = imported("litellm", LITELLM, env);
   const claude = "anthropic/claude-sonnet-4-5 https://api.anthropic.com/v1 messages";
   const local = "ollama/qwen3:8b http://localhost:11434/v1 chat";
@@ -171,6 +174,9 @@ test("LiteLLM's model names become routes, with their fallbacks", () => {
     local,
     "Route local",
     local,
+    "Route groq/*",
+    "groq/* https://api.groq.com/openai/v1 chat",
+    local,
     "Route gpt-4",
     local,
   ]);
@@ -181,8 +187,22 @@ test("LiteLLM's model names become routes, with their fallbacks", () => {
     "first: 45\n    after: 2",
   ])
     assert.ok(stdout.includes(part), part);
-  for (const part of ["rpm", "bedrock/claude", "groq/*", "num_retries", "success_callback", "not balanced", "base URL"])
+  for (const part of ["bedrock/claude", "num_retries", "success_callback", "base URL"])
     assert.ok(stderr.includes(part), part);
+});
+
+test("LiteLLM's pools become balances, with their weights and limits", () => {
+  const model_list = [
+    { model: "ollama/a", order: 2 },
+    { model: "ollama/b", order: 1, weight: 3, max_parallel_requests: 2 },
+    { model: "ollama/c", order: 1, rpm: 30 },
+  ].map((litellm_params) => ({ model_name: "main", litellm_params }));
+  const { stdout } = imported("litellm", { model_list });
+  assert.match(
+    stdout,
+    /- balance:\n +- {provider: ollama-2, model: b, weight: 3}\n +- {provider: ollama-3, model: c, weight: 30}\n {4}- ollama\/a\n/,
+  );
+  assert.match(stdout, /ollama-2:\n.*\n +limits:\n +concurrency: 2\n +ollama-3:\n.*\n +limits:\n +rpm: 30\n/);
 });
 
 test("an imported config serves, with a literal key kept as it was written", async (t) => {

@@ -148,7 +148,7 @@ static void add_target(struct import *import, const struct node *entry, const ch
         if (is_anthropic) target.model = anthropic_model(import, target.model);
         if (*route) import_begin_route(import, *route);
         *route = NULL;
-        import_add_to_route(import, import_target(import, &target));
+        import_add_to_route(import, import_target(import, &target, NULL));
     }
     buffer_free(&target.set);
 }

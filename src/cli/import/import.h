@@ -10,13 +10,14 @@ struct imported_provider {
     const char *name; /* a wish: one that is taken gets a number */
     const struct preset *preset;
     const struct dialect *dialect; /* NULL for the usual one */
-    const char *base_url, *api_key, *api_version, *total, *first_token;
+    const char *base_url, *api_key, *api_version, *total, *first_token, *rpm, *concurrency;
     const struct node *headers;
 };
 
 struct imported_target {
     struct imported_provider provider;
     const char *model, *context_window, *max_output_tokens;
+    int64_t weight;
     struct buffer set; /* the members of a flow map */
 };
 
@@ -50,10 +51,13 @@ void import_set(struct import *import, struct imported_target *target, const cha
                 const struct node *value);
 void import_set_all(struct import *import, struct imported_target *target, const struct node *map);
 
-/* Declares the target's provider, frees its `set`, and returns it as an item of a route. */
-const char *import_target(struct import *import, struct imported_target *target);
+/* Declares the target's provider, frees its `set`, and returns it as an item of a route.
+ * `*weighted`, which may be NULL, becomes the same as a member of a balance. */
+const char *import_target(struct import *import, struct imported_target *target,
+                          const char **weighted);
 void import_begin_route(struct import *import, const char *name);
 void import_add_to_route(struct import *import, const char *item);
+void import_add_to_balance(struct import *import, const char *item, bool is_first);
 /* `text` as a YAML scalar. */
 const char *import_scalar(struct import *import, const char *text);
 

@@ -9,16 +9,10 @@
     "fallbacks|default_fallbacks|context_window_fallbacks|content_policy_fallbacks|num_retries|"   \
     "allowed_fails|cooldown_time|timeout|request_timeout|model_group_alias"
 
-struct deployment {
-    const char *name, *item; /* `item` is NULL if it cannot be imported */
-    int64_t order;
-    size_t place;
-    bool is_in_route;
-};
-
 struct deployments {
     struct deployment *all;
     size_t count;
+    bool takes_patterns; /* the route that is being written does */
 };
 
 static const char *rewrite(struct import *import, const char *text) {
@@ -55,14 +49,33 @@ static bool has_model(struct deployments list, const char *name) {
     return false;
 }
 
+static bool is_wanted(const struct deployment *d, struct deployments list, const char *name) {
+    return d->item && !d->is_in_route && (list.takes_patterns || !d->is_pattern) &&
+           strcmp(d->name, name) == 0;
+}
+
+/* Those of one name and order form a pool. */
+static bool has_later_peer(const struct deployment *d, struct deployments list) {
+    for (const struct deployment *other = d + 1;
+         other < list.all + list.count && other->order == d->order; other++)
+        if (is_wanted(other, list, d->name)) return true;
+    return false;
+}
+
 /* As in LiteLLM, a fallback's own fallbacks follow it. */
 static void add_model(struct import *import, struct deployments list, const char *name,
                       const struct node *at, int *room) {
-    bool is_new = false;
+    bool is_new = false, in_pool = false;
     for (struct deployment *d = list.all; d < list.all + list.count; d++) {
-        if (!d->item || d->is_in_route || strcmp(d->name, name) != 0) continue;
+        if (!is_wanted(d, list, name)) continue;
+        bool goes_on = has_later_peer(d, list);
         d->is_in_route = is_new = true;
-        if (--*room >= 0) import_add_to_route(import, d->item);
+        --*room;
+        if (*room >= 0 && (in_pool || goes_on))
+            import_add_to_balance(import, d->member, !in_pool);
+        else if (*room >= 0)
+            import_add_to_route(import, d->item);
+        in_pool = goes_on;
         if (*room == -1)
             document_warn(&import->document, at,
                           "a route holds %d targets; those from %s on are left out",
@@ -81,6 +94,7 @@ static void add_route(struct import *import, struct deployments list, const char
                       const char *model) {
     int room = SPW_MAX_TARGETS;
     for (size_t i = 0; i < list.count; i++) list.all[i].is_in_route = false;
+    list.takes_patterns = strchr(name, '*') != NULL;
     import_begin_route(import, name);
     add_model(import, list, model, NULL, &room);
 }
@@ -95,28 +109,21 @@ static void read_routes(struct import *import) {
     const struct node *models = node_field(import->document.root, "model_list"),
                       *aliases = setting(import, "model_group_alias");
     struct deployments list = {
-        arena_array(import->document.arena, node_item_count(models), sizeof *list.all), 0};
+        arena_array(import->document.arena, node_item_count(models), sizeof *list.all), 0, false};
     for (; list.all && list.count < node_item_count(models); list.count++) {
         const struct node *entry = node_item(models, list.count);
         const char *name = import_text(import, entry, "model_name");
         if (!name)
             document_fail(&import->document, entry, "this entry of model_list has no model_name");
-        const char *order = import_text(import, node_field(entry, "litellm_params"), "order");
-        list.all[list.count] =
-            (struct deployment){.order = spw_json_integer(span_of(order), INT64_MAX),
-                                .place = list.count,
-                                .name = name,
-                                .item = name ? litellm_deployment(import, entry, name) : NULL};
+        list.all[list.count] = (struct deployment){.name = name, .place = list.count};
+        if (name) litellm_deployment(import, entry, &list.all[list.count]);
     }
     if (list.count) qsort(list.all, list.count, sizeof *list.all, by_order);
     for (size_t i = 0; i < list.count; i++) {
         const char *name = list.all[i].name;
         if (!list.all[i].item) continue;
-        if (!has_model((struct deployments){list.all, i}, name))
+        if (!has_model((struct deployments){list.all, i, false}, name))
             add_route(import, list, name, name);
-        else
-            document_warn(&import->document, node_item(models, list.all[i].place),
-                          "the deployments of %s are tried in order, not balanced", name);
     }
     for (size_t i = 0; aliases && aliases->kind == NODE_MAP && i < aliases->count; i++) {
         const struct entry *alias = &aliases->entries[i];

@@ -3,7 +3,17 @@
 
 #include "cli/import/import.h"
 
-/* One entry of `model_list` as an item of a route; NULL, with a note, if it cannot be one. */
-const char *litellm_deployment(struct import *import, const struct node *entry, const char *name);
+/* One entry of `model_list`. */
+struct deployment {
+    const char *name;
+    const char *item, *member; /* of a route, and of a balance; NULL if it cannot be imported */
+    int64_t order;
+    size_t place;
+    bool is_pattern, is_in_route;
+};
+
+/* Fills in all but its name and place, or else leaves a note. */
+void litellm_deployment(struct import *import, const struct node *entry,
+                        struct deployment *deployment);
 
 #endif

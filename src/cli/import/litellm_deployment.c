@@ -1,4 +1,6 @@
 #include "cli/import/litellm.h"
+#include "core/json/json.h"
+#include "core/millis.h"
 
 /* `set` names fields of the dialect that is sent, and only two are the same in all. */
 #define COMMON_FIELDS "temperature|top_p"
@@ -8,7 +10,8 @@
 #define LIMITS "max_tokens|max_completion_tokens"
 #define PARAMETERS                                                                                 \
     "model|litellm_credential_name|custom_llm_provider|api_base|base_url|api_key|api_version|"     \
-    "timeout|stream_timeout|extra_headers|extra_body|order|" LIMITS "|" SAMPLING
+    "timeout|stream_timeout|extra_headers|extra_body|order|weight|rpm|max_parallel_"               \
+    "requests|" LIMITS "|" SAMPLING
 
 /* LiteLLM's prefixes, where they or their variables are not ours. */
 static const struct {
@@ -126,43 +129,58 @@ static void read_sampling(struct import *import, const struct node *parameters,
     }
 }
 
-const char *litellm_deployment(struct import *import, const struct node *entry, const char *name) {
+static int64_t number_at(struct import *import, const struct node *map, const char *names,
+                         int64_t otherwise) {
+    return spw_json_integer(span_of(import_text(import, map, names)), otherwise);
+}
+
+static size_t stars_in(const char *text) {
+    size_t count = 0;
+    for (; *text; text++) count += *text == '*';
+    return count;
+}
+
+void litellm_deployment(struct import *import, const struct node *entry,
+                        struct deployment *deployment) {
+    const char *name = deployment->name;
     struct document *d = &import->document;
     const struct node *parameters = node_field(entry, "litellm_params"),
                       *info = node_field(entry, "model_info");
     const char *written = import_text(import, parameters, "model");
     if (!written) {
         document_fail(d, entry, "%s has no litellm_params.model; check the indentation", name);
-        return NULL;
+        return;
     }
     spw_span model = span_of(written),
              prefix = take_prefix(&model, import_text(import, parameters, "custom_llm_provider"));
     const struct dialect *dialect = take_manner(prefix, &model);
     struct imported_target target = {
-        .provider = {.dialect = dialect,
-                     .base_url =
-                         import_text(import, holder_of(import, parameters, "api_base|base_url"),
+        .provider =
+            {.dialect = dialect,
+             .base_url = import_text(import, holder_of(import, parameters, "api_base|base_url"),
                                      "api_base|base_url"),
-                     .api_key =
-                         import_key(import, holder_of(import, parameters, "api_key"), "api_key"),
-                     .api_version = import_text(
-                         import, holder_of(import, parameters, "api_version"), "api_version"),
-                     .total = import_text(import, parameters, "timeout"),
-                     .first_token = import_text(import, parameters, "stream_timeout"),
-                     .headers = import_field(parameters, "extra_headers")},
+             .api_key = import_key(import, holder_of(import, parameters, "api_key"), "api_key"),
+             .api_version =
+                 import_text(import, holder_of(import, parameters, "api_version"), "api_version"),
+             .total = import_text(import, parameters, "timeout"),
+             .rpm = import_text(import, node_field(entry, "rpm") ? entry : parameters, "rpm"),
+             .concurrency = import_text(import, parameters, "max_parallel_requests"),
+             .first_token = import_text(import, parameters, "stream_timeout"),
+             .headers = import_field(parameters, "extra_headers")},
         .model = arena_text(d->arena, model),
         .max_output_tokens = import_text(import, parameters, LIMITS),
         .context_window = import_text(import, info, "max_input_tokens")};
-    if (strchr(written, '*') || (strchr(name, '*') && name[1])) {
-        document_warn(d, entry, "%s is left out: wildcards have no counterpart; name each model",
+    if (stars_in(name) > 1 || stars_in(written) > stars_in(name) || span_find(prefix, SPAN("*"))) {
+        document_warn(d, entry,
+                      "%s is left out: a name may have one *, and it cannot stand for the provider",
                       name);
-        return NULL;
+        return;
     }
     if (!choose_provider(import, prefix, &target)) {
         document_warn(d, entry,
                       "%s is left out: there is no preset for its provider; add it with a base_url",
                       written);
-        return NULL;
+        return;
     }
     if (!target.provider.preset && !target.provider.api_key)
         document_warn(d, entry,
@@ -170,8 +188,13 @@ const char *litellm_deployment(struct import *import, const struct node *entry, 
                       written);
     read_sampling(import, parameters, &target);
     import_set_all(import, &target, node_field(parameters, "extra_body"));
-    import_note_others(import, entry, "model_name|litellm_params|model_info");
+    import_note_others(import, entry, "model_name|litellm_params|model_info|rpm");
     import_note_others(import, parameters, PARAMETERS);
     import_note_others(import, info, "max_input_tokens");
-    return import_target(import, &target);
+    /* With no weights, LiteLLM shares by the limits. */
+    target.weight = ms_min(number_at(import, parameters, "weight|rpm", 1), 1000000);
+    deployment->order = number_at(import, parameters, "order", INT64_MAX - 1);
+    deployment->is_pattern = stars_in(written);
+    if (target.weight < 1) deployment->order = INT64_MAX; /* it is picked only when the rest fail */
+    deployment->item = import_target(import, &target, &deployment->member);
 }

@@ -87,6 +87,10 @@ static const char *settings_of(struct import *import, const struct imported_prov
         put_member(import, &out, "headers", p->headers);
         buffer_putc(&out, '\n');
     }
+    if (p->rpm || p->concurrency) buffer_puts(&out, "    limits:\n");
+    if (p->rpm) buffer_printf(&out, "      rpm: %s\n", import_scalar(import, p->rpm));
+    if (p->concurrency)
+        buffer_printf(&out, "      concurrency: %s\n", import_scalar(import, p->concurrency));
     if (p->total || p->first_token) buffer_puts(&out, "    timeouts:\n");
     if (p->total) buffer_printf(&out, "      total: %s\n", import_scalar(import, p->total));
     if (p->first_token)
@@ -106,8 +110,10 @@ static const char *declare_provider(struct import *import, const struct imported
     const char *settings = settings_of(import, p), *wish = p->preset ? p->preset->name : p->name,
                *name = wish;
     if (!wish || strchr(wish, '/')) name = wish = "custom";
+    /* Limits are a provider's, so each deployment that has some is a provider of its own. */
     for (const struct known_provider *known = import->known; known; known = known->next)
-        if (strcmp(known->wish, wish) == 0 && strcmp(known->settings, settings) == 0)
+        if (!p->rpm && !p->concurrency && strcmp(known->wish, wish) == 0 &&
+            strcmp(known->settings, settings) == 0)
             return known->name;
     for (int number = 2; is_taken(import, name, p->preset) && !arena->failed; number++)
         name = arena_printf(arena, "%s-%d", wish, number);
@@ -124,22 +130,31 @@ static const char *declare_provider(struct import *import, const struct imported
     return name;
 }
 
-const char *import_target(struct import *import, struct imported_target *target) {
+const char *import_target(struct import *import, struct imported_target *target,
+                          const char **weighted) {
     struct arena *arena = import->document.arena;
     const char *provider = declare_provider(import, &target->provider),
                *set = arena_adopt(arena, &target->set);
-    if (!set[0] && !target->context_window && !target->max_output_tokens)
-        return import_scalar(import, arena_printf(arena, "%s/%s", provider, target->model));
     struct buffer out = {0};
-    buffer_printf(&out, "{provider: %s, model: %s", import_scalar(import, provider),
+    buffer_printf(&out, "provider: %s, model: %s", import_scalar(import, provider),
                   import_scalar(import, target->model));
+    size_t bare = out.len;
     if (target->context_window)
         buffer_printf(&out, ", context_window: %s", import_scalar(import, target->context_window));
     if (target->max_output_tokens)
         buffer_printf(&out, ", max_output_tokens: %s",
                       import_scalar(import, target->max_output_tokens));
-    buffer_printf(&out, set[0] ? ", set: {%s}}" : "%s}", set);
-    return arena_adopt(arena, &out);
+    if (set[0]) buffer_printf(&out, ", set: {%s}", set);
+    bool is_bare = out.len == bare;
+    const char *members = arena_adopt(arena, &out);
+    const char *item =
+        is_bare ? import_scalar(import, arena_printf(arena, "%s/%s", provider, target->model))
+                : arena_printf(arena, "{%s}", members);
+    if (weighted)
+        *weighted = target->weight > 1 ? arena_printf(arena, "{%s, weight: %lld}", members,
+                                                      (long long)target->weight)
+                                       : item;
+    return item;
 }
 
 void import_begin_route(struct import *import, const char *name) {
@@ -148,6 +163,10 @@ void import_begin_route(struct import *import, const char *name) {
 
 void import_add_to_route(struct import *import, const char *item) {
     buffer_printf(&import->routes, "    - %s\n", item);
+}
+
+void import_add_to_balance(struct import *import, const char *item, bool is_first) {
+    buffer_printf(&import->routes, "%s        - %s\n", is_first ? "    - balance:\n" : "", item);
 }
 
 bool import_print(struct import *import) {

@@ -54,7 +54,12 @@ static int64_t until_reached_ms(const spw_turn *turn, int link, int64_t now_ms) 
     const spw_health *obstacle = spw_target_obstacle(target_of(turn, link), now_ms);
     int64_t throttle_ms = limits_of(turn)->throttle_ms;
     if (has_rejected(&turn->walk->visits[link])) return limits_of(turn)->window_ms;
-    if (!obstacle) return throttle_ms;
+    if (!obstacle) {
+        int64_t rate_ms = INT64_MAX;
+        for (int key = 0; key < target_of(turn, link)->key_count; key++)
+            rate_ms = ms_min(rate_ms, spw_gate_until_rate_ms(turn->gates[link], key, now_ms));
+        return ms_max(throttle_ms, rate_ms);
+    }
     int64_t benched_ms = ms_until(obstacle->until_ms, now_ms);
     if (obstacle->stated || spw_reason_is_lasting(obstacle->reason)) return benched_ms;
     /* A last resort may come sooner. */

@@ -30,6 +30,8 @@ typedef struct {
 struct spw_memory {
     /* A note is a hint, so a full set may lose the one that would end first. */
     spw_note notes[SPW_NOTE_SETS][SPW_NOTE_WAYS];
+    spw_turn *queue; /* those that wait at a gate, the earliest first */
+    uint64_t turns_begun;
     int caller_count, client_count;
     bool crowded;
     spw_caller crowd;

@@ -28,6 +28,17 @@ spw_change spw_turn_content(spw_turn *turn, int64_t now_ms) {
     return change;
 }
 
+static void end_attempt(spw_turn *turn) {
+    turn->walk->in_flight = false;
+    spw_gate_leave(turn->gates[turn->walk->link], turn->walk->key);
+}
+
+static void end_turn(spw_turn *turn) {
+    turn->walk->ended = true;
+    spw_turn_queue(turn, 0);
+    if (turn->has_entered) spw_gate_leave(turn->gates[SPW_CLIENT_GATE], 0);
+}
+
 static spw_change succeed(spw_turn *turn, spw_target *target) {
     spw_walk *walk = turn->walk;
     spw_change change = {0};
@@ -36,7 +47,7 @@ static spw_change succeed(spw_turn *turn, spw_target *target) {
     spw_note_drop(turn->memory, of_caller(turn, SPW_NOTE_LET_DOWN, target));
     change.recovered = spw_health_succeed(&target->health, walk->target_ticket);
     change.recovered |= spw_health_succeed(&target->keys[walk->key], walk->key_ticket);
-    walk->ended = true;
+    end_turn(turn);
     return change;
 }
 
@@ -103,6 +114,9 @@ bool spw_turn_repair(spw_turn *turn, spw_reason reason, uint64_t repair, int64_t
     if (!turn->walk->in_flight || turn->has_content || turn->repair_count == SPW_MAX_REPAIRS ||
         spw_note_find(turn->memory, of_repair(turn, repair), now_ms))
         return false;
+    spw_gate *gate = turn->gates[turn->walk->link];
+    if (spw_gate_until_rate_ms(gate, turn->walk->key, now_ms)) return false;
+    spw_gate_count(gate, turn->walk->key, now_ms);
     turn->repairs[turn->repair_count++] = repair;
     turn->sent_ms = now_ms;
     spw_turn_add_step(turn, turn->walk->link, false, reason);
@@ -125,7 +139,7 @@ spw_change spw_turn_report(spw_turn *turn, spw_reason reason, int64_t stated_ms,
     if (!walk->in_flight) return change;
     if ((unsigned)reason >= SPW_REASON_COUNT) reason = SPW_REASON_BAD_RESPONSE;
     spw_target *target = target_of(turn, walk->link);
-    walk->in_flight = false;
+    end_attempt(turn);
     walk->visits[walk->link].reason = reason;
     spw_turn_add_step(turn, walk->link, false, reason);
     end_repairs(turn, reason, now_ms);
@@ -152,7 +166,7 @@ static void void_attempt(spw_turn *turn) {
     spw_target *target = target_of(turn, walk->link);
     spw_health_release(&target->health, walk->target_ticket);
     spw_health_release(&target->keys[walk->key], walk->key_ticket);
-    walk->in_flight = false;
+    end_attempt(turn);
     turn->repair_count = 0;
 }
 
@@ -170,7 +184,7 @@ void spw_turn_cancel(spw_turn *turn, int64_t now_ms) {
         spw_note_drop(turn->memory, of_caller(turn, SPW_NOTE_FAILING, NULL));
     else
         spw_callers_charge(turn, now_ms);
-    turn->walk->ended = true;
+    end_turn(turn);
 }
 
 /* It lasts until the resend of a client that does as it is told, or backs off by itself. */

@@ -10,7 +10,8 @@ size_t spw_turn_size(void) { return sizeof(struct storage); }
 spw_turn *spw_turn_begin(void *storage, const spw_route *route, const spw_request *request,
                          spw_memory *memory, int64_t now_ms) {
     struct storage *own = storage;
-    own->turn = (spw_turn){.walk = &own->walk, .memory = memory};
+    own->turn = (spw_turn){
+        .walk = &own->walk, .memory = memory, .serial = memory ? memory->turns_begun++ : 0};
     return spw_turn_start(&own->turn, route, request, now_ms) == 0 ? &own->turn : NULL;
 }
 
@@ -59,6 +60,7 @@ void spw_turn_set(spw_turn *turn, spw_option option, int64_t value) {
     case SPW_PATIENCE_MS: turn->patience_ms = value; break;
     case SPW_USUAL_MS: turn->usual_ms = value; break;
     case SPW_IN_DOUBT: turn->is_in_doubt = value; break;
+    case SPW_CONVERSATION: turn->conversation = (uint64_t)value; break;
     }
 }
 

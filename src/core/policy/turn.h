@@ -1,13 +1,15 @@
 /* The one engine of the policy, and what its files share:
  *   turn.c   beginning and options        choose.c   the next move
  *   report.c what attempts and clients do  give_up.c  what a request that has nowhere to go is told
- *   walk.c   the released calls            callers.c  whose guard a turn starts from */
+ *   walk.c   the released calls            callers.c  whose guard a turn starts from
+ *   gate.c   limits, and the queue */
 #ifndef SPILLWAY_CORE_POLICY_TURN_H
 #define SPILLWAY_CORE_POLICY_TURN_H
 
 #include "core/millis.h"
 #include "core/policy/memory.h"
 #include "core/policy/policy.h"
+#include "spillway/gate.h"
 
 /* A bare walk is a turn that has nothing but `walk`, so a rule is off where its field is 0.
  * A round is one pass over the route. Only a turn that waits out an outage has more than one. */
@@ -30,6 +32,13 @@ struct spw_turn {
     int repair_count;
     bool is_in_doubt, had_doubt; /* the coming report is; some report was */
 
+    spw_gate *gates[SPW_CLIENT_GATE + 1];
+    uint64_t conversation, serial;
+    uint64_t awaited;  /* while it is queued, a bit for each gate that it waits at */
+    spw_turn *next;    /* in the queue */
+    int64_t queued_ms; /* when it first was since its latest attempt, if it `has_queued` */
+    bool has_queued, has_entered; /* the latter, at its client's gate */
+
     int64_t retry_at_ms; /* as the latest FAIL said */
     bool can_mend;       /* its failure may pass with time */
 };
@@ -49,6 +58,24 @@ void spw_turn_note_rejection(spw_turn *turn, int link, spw_reason reason);
 spw_move spw_turn_give_up(spw_turn *turn, spw_verdict verdict, int64_t now_ms);
 /* For a turn that is held: how long until its next round. 0 if that is now. */
 int64_t spw_turn_until_due(const spw_turn *turn, int64_t now_ms);
+
+/* A gate may be NULL, and then has no limits. */
+bool spw_gate_has_room(spw_gate *gate, int key, int64_t now_ms);
+int64_t spw_gate_until_rate_ms(spw_gate *gate, int key, int64_t now_ms);
+int64_t spw_gate_queue_ms(const spw_gate *gate);
+bool spw_gate_spreads(const spw_gate *gate);
+void spw_gate_enter(spw_gate *gate, int key, int64_t now_ms);
+/* One more call from a place that is held. */
+void spw_gate_count(spw_gate *gate, int key, int64_t now_ms);
+void spw_gate_leave(spw_gate *gate, int key);
+/* The lowest is the conversation's own key. */
+uint64_t spw_key_rank(const spw_turn *turn, int link, int key);
+/* Whether no earlier turn in the queue could use the link's gate. */
+bool spw_turn_is_first(const spw_turn *turn, int link, int64_t now_ms);
+/* Whether that is so, and a key that takes requests has room. */
+bool spw_turn_has_place(const spw_turn *turn, int link, int64_t now_ms);
+/* Joins the queue for these gates, or with none leaves it. */
+void spw_turn_queue(spw_turn *turn, uint64_t links);
 
 /* Add the caller's remembered activations to the turn's guard. */
 void spw_callers_lend(spw_turn *turn, int64_t now_ms);

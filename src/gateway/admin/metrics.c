@@ -14,16 +14,25 @@ static void begin_family(struct sheet *s, const char *name, const char *type, co
                   type);
 }
 
-/* Up to its value. `other` is a second label with its plain value, or NULL. */
+static void put_label(struct buffer *out, const char *name, const char *value) {
+    buffer_printf(out, "%s=\"", name);
+    for (; *value; value++) {
+        if (*value == '"' || *value == '\\') buffer_putc(out, '\\');
+        buffer_putc(out, *value);
+    }
+    buffer_putc(out, '"');
+}
+
+/* Up to its value. `other` is a second label, or NULL. */
 static struct buffer *begin_sample(struct sheet *s, const char *suffix, const char *label,
                                    const char *value, const char *other, const char *other_value) {
-    buffer_printf(&s->out, "spillway_%s%s{%s=\"", s->family, suffix, label);
-    for (; *value; value++) {
-        if (*value == '"' || *value == '\\') buffer_putc(&s->out, '\\');
-        buffer_putc(&s->out, *value);
+    buffer_printf(&s->out, "spillway_%s%s{", s->family, suffix);
+    put_label(&s->out, label, value);
+    if (other) {
+        buffer_putc(&s->out, ',');
+        put_label(&s->out, other, other_value);
     }
-    if (other) buffer_printf(&s->out, "\",%s=\"%s", other, other_value);
-    buffer_puts(&s->out, "\"} ");
+    buffer_puts(&s->out, "} ");
     return &s->out;
 }
 
@@ -84,6 +93,10 @@ static void put_targets(struct sheet *s, const struct routing *routing, int64_t 
     for (t = first; t < end; t++)
         put_count(begin_sample(s, "", "target", t->link->label, NULL, NULL),
                   t->target->counts.benches);
+    begin_family(s, "attempts_in_flight", "gauge", "Calls to providers that have not ended.");
+    for (t = first; t < end; t++)
+        put_count(begin_sample(s, "", "target", t->link->label, NULL, NULL),
+                  (uint64_t)t->target->counts.in_flight);
     begin_family(s, "target_available", "gauge",
                  "1 if the target takes requests, and 0 if it is passed over.");
     for (t = first; t < end; t++)
@@ -105,6 +118,28 @@ static void put_targets(struct sheet *s, const struct routing *routing, int64_t 
     for (t = first; t < end; t++) put_latency(s, t->link->label, &t->target->counts);
 }
 
+static void put_queues(struct sheet *s, const struct gateway *gateway) {
+    begin_family(s, "queued_requests", "gauge",
+                 "Requests that wait for a place within a provider's or a client's limits.");
+    EACH_HOLDER (holder, gateway->routing->config) {
+        const spw_gate *gate = account_of(&gateway->accounts, holder)->gate;
+        if (gate)
+            put_count(begin_sample(s, "", "name", holder->name, "kind", holder->kind),
+                      (uint64_t)spw_memory_queued(gateway->memory, gate));
+    }
+}
+
+static void put_groups(struct sheet *s, const struct config *config) {
+    begin_family(s, "balance_weight", "gauge", "A target's weight in a route's balance.");
+    for (const struct route_config *route = config->routes;
+         route < config->routes + config->route_count; route++)
+        for (const struct link *link = route->links; link < route->links + route->link_count;
+             link++)
+            if (link->group)
+                put_count(begin_sample(s, "", "route", route->name, "target", link->label),
+                          (uint64_t)link->weight);
+}
+
 void serve_metrics(struct gateway *gateway, struct conn *conn) {
     struct sheet s = {.out = reply_buffer(gateway)};
     put_single(&s, "held_bytes", "gauge", "Memory held for bodies and replies.",
@@ -118,6 +153,8 @@ void serve_metrics(struct gateway *gateway, struct conn *conn) {
     put_single(&s, "refusals_total", "counter", "Requests refused before they reached a route.",
                gateway->refusal_count);
     put_routes(&s, gateway->routing);
+    put_queues(&s, gateway);
+    put_groups(&s, gateway->routing->config);
     put_targets(&s, gateway->routing, gateway_now(gateway));
     reply_ok(gateway, conn, "text/plain; version=0.0.4; charset=utf-8", &s.out);
 }

@@ -16,15 +16,16 @@ static bool read_name(const struct http_request *http, struct buffer *name) {
     return !http->query.len && !name->failed && (!body.len || spw_json_close(&members));
 }
 
-static bool is_named(const struct link *link, spw_span name) {
-    return !name.len || span_is_nocase(name, link->label) ||
-           span_is_nocase(name, link->provider->name);
+static bool is_named(const char *label, spw_span name) {
+    spw_span rest = span_of(label);
+    return !name.len || span_is_nocase(name, label) ||
+           span_equal_nocase(name, span_cut(&rest, '/'));
 }
 
 static void lift_trips(struct gateway *gateway, const struct route *route, spw_span name) {
     bool is_concerned = false;
     for (int i = 0; i < route->config->link_count; i++)
-        is_concerned |= is_named(&route->config->links[i], name);
+        is_concerned |= is_named(route->config->links[i].label, name);
     const spw_caller *caller;
     for (int i = 0; is_concerned && (caller = spw_memory_caller(gateway->memory, i)); i++)
         if (route_has_caller(route, caller)) spw_memory_forgive(gateway->memory, i);
@@ -38,9 +39,18 @@ static void reset(struct gateway *gateway, struct conn *conn, spw_span name) {
     for (size_t i = 0; i < routing->target_count; i++) {
         const struct link *link = routing->targets[i].link;
         buffer_printf(&known, "%s%s", i ? ", " : "", link->label);
-        if (!is_named(link, name)) continue;
+        if (!is_named(link->label, name)) continue;
         target_reset(routing->targets[i].target, gateway->memory);
         json_put_text(&out, NULL, link->label);
+        count++;
+    }
+    for (const struct match *match = gateway->matches.all;
+         match < gateway->matches.all + gateway->matches.count; match++) {
+        const struct target *pattern = routing_target(routing, match->pattern);
+        if (!is_named(match->target->label, name) && !(pattern && is_named(pattern->label, name)))
+            continue;
+        target_reset(match->target, gateway->memory);
+        json_put_text(&out, NULL, match->target->label);
         count++;
     }
     buffer_puts(&out, "]}\n");

@@ -1,6 +1,7 @@
 /* GET /status, which the live page and `spillway status` both draw. */
 #include "base/json_write.h"
 #include "core/millis.h"
+#include "gateway/access.h"
 #include "gateway/admin/admin.h"
 
 /* The provider's words are those behind `health`, or else the latest that it gave. */
@@ -37,6 +38,7 @@ static void put_counts(struct buffer *out, const struct target_counts *counts) {
         if (counts->attempts[reason] || reason == SPW_REASON_OK)
             json_put_integer(out, spw_reason_name(reason), (int64_t)counts->attempts[reason]);
     buffer_putc(out, '}');
+    json_put_integer(out, "in_flight", counts->in_flight);
     json_put_integer(out, "benches", (int64_t)counts->benches);
     if (counts->latency_count) json_put_integer(out, "latency_ms", counts->recent_latency_ms);
     json_put(out, "tokens", "{");
@@ -57,10 +59,9 @@ static void put_repairs(struct buffer *out, const struct lessons *lessons) {
     buffer_putc(out, ']');
 }
 
-static void put_target(struct buffer *out, const struct link *link, struct target *target,
-                       int64_t now_ms) {
-    json_put(out, NULL, "{");
-    json_put_text(out, "target", link->label);
+static void put_state(struct buffer *out, const struct link *link, struct target *target,
+                      int64_t now_ms) {
+    json_put_text(out, "target", target->label);
     struct target *shown = target_shown(target), *embedder = target->asides[PURPOSE_EMBED];
     put_health(out, shown, telling_health(&shown->core, now_ms), &shown->latest_failure, now_ms);
     if (embedder && embedder != shown) {
@@ -69,7 +70,6 @@ static void put_target(struct buffer *out, const struct link *link, struct targe
                    &embedder->latest_failure, now_ms);
         buffer_putc(out, '}');
     }
-    put_counts(out, &target->counts);
     if (vector_count(&target->lessons.list)) put_repairs(out, &target->lessons);
     json_put(out, "keys", "[");
     for (int key = 0; key < link->provider->key_count; key++) {
@@ -78,7 +78,43 @@ static void put_target(struct buffer *out, const struct link *link, struct targe
         put_health(out, shown, &shown->core.keys[key], NULL, now_ms);
         buffer_putc(out, '}');
     }
-    buffer_puts(out, "]}");
+    buffer_putc(out, ']');
+}
+
+static void put_target(struct buffer *out, const struct gateway *gateway, const struct link *link,
+                       struct target *target) {
+    json_put(out, NULL, "{");
+    put_state(out, link, target, gateway_now(gateway));
+    put_counts(out, &target->counts);
+    if (link->group) {
+        json_put_integer(out, "group", link->group);
+        json_put_integer(out, "weight", link->weight);
+    }
+    if (link->is_pattern) json_put(out, "models", "[");
+    for (size_t i = 0; link->is_pattern && i < gateway->matches.count; i++) {
+        if (gateway->matches.all[i].pattern != target->identity) continue;
+        json_put(out, NULL, "{");
+        put_state(out, link, gateway->matches.all[i].target, gateway_now(gateway));
+        buffer_putc(out, '}');
+    }
+    buffer_puts(out, link->is_pattern ? "]}" : "}");
+}
+
+static void put_limits(struct buffer *out, const struct gateway *gateway) {
+    json_put(out, "limits", "[");
+    EACH_HOLDER (holder, gateway->routing->config) {
+        const spw_gate *gate = account_of(&gateway->accounts, holder)->gate;
+        if (!holder->limits.concurrency && !holder->limits.rpm) continue;
+        json_put(out, NULL, "{");
+        json_put_text(out, holder->kind, holder->name);
+        if (holder->limits.concurrency)
+            json_put_integer(out, "concurrency", holder->limits.concurrency);
+        if (holder->limits.rpm) json_put_integer(out, "rpm", holder->limits.rpm);
+        json_put_integer(out, "in_flight", spw_gate_in_flight(gate));
+        json_put_integer(out, "queued", spw_memory_queued(gateway->memory, gate));
+        buffer_putc(out, '}');
+    }
+    buffer_putc(out, ']');
 }
 
 static void put_if_tripped(struct buffer *out, const struct gateway *gateway,
@@ -110,7 +146,7 @@ static void put_route(struct buffer *out, const struct gateway *gateway,
     json_put_integer(out, "trips", (int64_t)record->trips);
     json_put(out, "targets", "[");
     for (int i = 0; i < route->config->link_count; i++)
-        put_target(out, &route->config->links[i], route_target(route, i), gateway_now(gateway));
+        put_target(out, gateway, &route->config->links[i], route->targets[i]);
     buffer_puts(out, "],\"tripped\":[");
     const spw_caller *caller;
     for (int i = 0; (caller = spw_memory_caller(gateway->memory, i)); i++)
@@ -148,6 +184,7 @@ static void put_history(struct buffer *out, const struct gateway *gateway) {
 
 void serve_status(struct gateway *gateway, struct conn *conn) {
     const struct routing *routing = gateway->routing;
+    const struct client *client = access_client(routing->config, conn_request(conn));
     size_t held = gateway->budget.used;
     struct buffer out = reply_buffer(gateway);
     buffer_puts(&out, "{\"version\":\"" SPW_VERSION "\"");
@@ -157,8 +194,10 @@ void serve_status(struct gateway *gateway, struct conn *conn) {
     json_put_integer(&out, "bytes_limit", (int64_t)gateway->budget.limit);
     json_put(&out, "routes", "[");
     for (size_t i = 0; i < routing->config->route_count; i++)
-        put_route(&out, gateway, &routing->routes[i]);
+        if (client_may_use(client, routing->routes[i].config))
+            put_route(&out, gateway, &routing->routes[i]);
     buffer_putc(&out, ']');
+    put_limits(&out, gateway);
     put_history(&out, gateway);
     buffer_puts(&out, "}\n");
     reply_ok(gateway, conn, JSON_TYPE, &out);

@@ -17,6 +17,7 @@ struct names level_names(void);
 /* clang-format off */
 #define EVENT_KINDS(X)               \
     X(ATTEMPT,  "attempt",  DEBUG)   \
+    X(QUEUE,    "queue",    DEBUG) \
     X(FAILOVER, "failover", INFO)    \
     X(REPAIR,   "repair",   INFO)    \
     X(WAIT,     "wait",     INFO)    \

@@ -21,7 +21,7 @@ static void write_error(struct client_error *error, int status, enum outcome out
 
 static bool has_reason(const spw_visit *visit) {
     return visit->standing == SPW_TRIED || visit->standing == SPW_SKIPPED_BENCHED ||
-           visit->standing == SPW_SKIPPED_REJECTED;
+           visit->standing == SPW_SKIPPED_REJECTED || visit->standing == SPW_SKIPPED_FULL;
 }
 
 /* Every link's cause: as JSON, in the client's message, and without the providers' words. */
@@ -39,6 +39,7 @@ static void explain_link(struct explanation *out, const struct causes *causes, i
     const char *reason = has_reason(visit) ? spw_reason_name(visit->reason) : "skipped";
     const char *words = has_reason(visit) ? "" : "not tried";
     if (cause) words = cause->message;
+    if (visit->standing == SPW_SKIPPED_FULL) words = "its provider is at one of its `limits`";
 
     json_put(&out->targets, NULL, "{");
     json_put_text(&out->targets, "target", label);
@@ -154,6 +155,9 @@ void client_error_of_walk(struct client_error *error, spw_move move, const struc
                           const char *malformed) {
     if (move.cause == SPW_REJECTED)
         rejection_by(error, causes, move.link);
+    else if (move.cause == SPW_OVER_LIMIT)
+        client_error_of_limit(error, "client_limit", "this client is at one of its `limits`",
+                              move.wait_ms);
     else
         exhaustion(error, move, causes, malformed);
 }
@@ -180,6 +184,14 @@ void client_error_of_our_own(struct client_error *error, const char *message) {
                 &(struct api_error){.code = "gateway_overloaded", .message = span_of(message)});
     error->retry_at_ms = context_now(error->context) + OWN_RETRY_MS;
     buffer_puts(&error->summary, message);
+}
+
+void client_error_of_limit(struct client_error *error, const char *code, const char *message,
+                           int64_t wait_ms) {
+    write_error(error, 429, OUTCOME_FAILED,
+                &(struct api_error){.code = code, .message = span_of(message)});
+    error->retry_at_ms = ms_add(context_now(error->context), wait_ms);
+    buffer_printf(&error->summary, "%s: %s", error->context->who.name, message);
 }
 
 bool client_error_send(struct client_error *error, struct client_reply *reply) {

@@ -27,6 +27,8 @@ void client_error_of_broken_stream(struct client_error *error, int link,
                                    const spw_judgement *judgement);
 void client_error_of_our_own(struct client_error *error, const char *message);
 
+void client_error_of_limit(struct client_error *error, const char *code, const char *message,
+                           int64_t wait_ms);
 /* True once the reply has ended. */
 bool client_error_send(struct client_error *error, struct client_reply *reply);
 void client_error_free(struct client_error *error);

@@ -13,7 +13,8 @@
 #define NOT_RELAYED                                                                                \
     "content-length|content-type|connection|keep-alive|transfer-encoding|content-encoding|"        \
     "trailer|upgrade|te|set-cookie|alt-svc|strict-transport-security|cache-control|etag|nel|"      \
-    "report-to|location|refresh|www-authenticate|proxy-authenticate|proxy-connection"
+    "x-accel-buffering|report-to|location|refresh|www-authenticate|proxy-authenticate|proxy-"      \
+    "connection"
 
 void client_reply_init(struct client_reply *reply, const struct context *context,
                        const spw_walk *walk, struct conn *conn) {
@@ -101,6 +102,7 @@ void client_reply_whole(struct client_reply *reply, const struct answerer *answe
 
 static void end_stream_head(struct client_reply *reply) {
     conn_header_text(reply->conn, "cache-control", "no-cache");
+    conn_header_text(reply->conn, "x-accel-buffering", "no"); /* for nginx in front */
     conn_stream(reply->conn);
     reply->head_sent = true;
 }

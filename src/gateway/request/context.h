@@ -3,6 +3,7 @@
 #define SPILLWAY_GATEWAY_REQUEST_CONTEXT_H
 
 #include "gateway/access.h"
+#include "gateway/request/chain.h"
 
 #define NO_ROOM "the gateway is at its memory limit (limits.memory); try again shortly"
 #define NO_MEMORY "the gateway is out of memory"
@@ -12,7 +13,7 @@ struct context {
     struct gateway *gateway;
     const struct config *config; /* the one that it began on */
     const struct route *route;
-    const struct chain *chain;       /* the route's, for this purpose */
+    struct chain chain;
     const struct http_request *http; /* until the reply ends */
     struct identity who;
     const struct dialect *dialect; /* the client's */
@@ -22,10 +23,10 @@ struct context {
 };
 
 static inline const struct link *context_link(const struct context *context, int link) {
-    return &context->route->config->links[link];
+    return context->chain.stages[link].link;
 }
 static inline struct target *context_target(const struct context *context, int link) {
-    return context->chain->targets[link];
+    return context->chain.stages[link].target;
 }
 static inline uint64_t context_caller(const struct context *context) {
     return context->who.client ^ context->who.session;

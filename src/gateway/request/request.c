@@ -45,8 +45,15 @@ static spw_fit tell_fit(void *request, int link) {
     return fit;
 }
 
+/* A place may have come free, or the next in the queue may have its turn. */
+static void stir_queue(struct gateway *gateway) {
+    if (gateway->has_queue) gateway_wake_soon(gateway);
+}
+
 static void end_attempt(struct request *r) {
+    stir_queue(r->context.gateway);
     attempt_end(&r->attempt);
+    watch_attempt(&r->watch, -1);
     waker_end_claim(&r->waker);
     if (!r->reply.committed) buffer_free(&r->reply.out);
 }
@@ -110,7 +117,7 @@ static int64_t *usual_ms(const struct request *r, int link) {
 
 static void report_content(struct request *r) {
     if (r->has_content) return;
-    r->has_content = true;
+    r->has_content = r->context.chain.stages[r->attempt.request.link].owner->has_answered = true;
     int64_t *usual = usual_ms(r, r->attempt.request.link),
             took_ms = now_ms(r) - r->attempt.started_ms;
     *usual = *usual ? (*usual * 3 + took_ms) / 4 : took_ms;
@@ -164,6 +171,7 @@ static enum flow step_attempt(struct request *r);
 
 static enum flow begin_attempt(struct request *r, int link, int key) {
     attempt_begin(&r->attempt, &r->body, link, key, &r->waker, &r->reply.out);
+    watch_attempt(&r->watch, link);
     r->attempt.silence_limit_ms = spw_turn_get(r->turn, SPW_SILENCE_LIMIT_MS);
     spw_turn_set(r->turn, SPW_PATIENCE_MS, context_link(&r->context, link)->timeouts.patience_ms);
     spw_turn_set(r->turn, SPW_USUAL_MS, *usual_ms(r, link));
@@ -230,6 +238,10 @@ static enum flow step_choose(struct request *r) {
     if (r->context.gateway->draining) spw_turn_set(r->turn, SPW_WAIT_OUT_MS, 0);
     spw_move move = spw_turn_next(r->turn, now_ms(r));
     watch_move(&r->watch, move);
+    if (move.cause == SPW_QUEUED)
+        r->context.gateway->has_queue = true;
+    else
+        stir_queue(r->context.gateway);
     switch (move.kind) {
     case SPW_MOVE_SEND: return begin_attempt(r, move.link, move.key);
     case SPW_MOVE_WAIT: waker_at(&r->waker, now_ms(r) + move.wait_ms); return PARK;
@@ -244,6 +256,7 @@ static enum flow step_choose(struct request *r) {
 
 static void on_closed(uv_handle_t *timer) {
     struct request *r = CONTAINER_OF(timer, struct request, waker.timer);
+    chain_free(&r->context.chain);
     routing_release(r->routing);
     gateway_release(r->context.gateway);
     free(r);
@@ -303,6 +316,23 @@ static void on_wake(struct waker *waker) {
     request_run(CONTAINER_OF(waker, struct request, waker));
 }
 
+static void set_gates(struct request *r) {
+    const struct context *context = &r->context;
+    const struct accounts *accounts = &context->gateway->accounts;
+    for (int link = 0; link < context->chain.core.link_count; link++)
+        spw_turn_gate(r->turn, link,
+                      account_of(accounts, &context_link(context, link)->provider->holder)->gate);
+    if (context->who.configured)
+        spw_turn_gate(r->turn, SPW_CLIENT_GATE,
+                      account_of(accounts, &context->who.configured->holder)->gate);
+}
+
+void requests_run_queued(struct gateway *gateway) {
+    for (struct request *r; (r = spw_memory_due(gateway->memory, gateway_now(gateway)));)
+        request_run(r);
+    gateway->has_queue = spw_memory_queued(gateway->memory, NULL) > 0;
+}
+
 /* `context` and `body` are set. */
 static void start(struct request *r, struct conn *conn) {
     const struct context *context = &r->context;
@@ -317,10 +347,12 @@ static void start(struct request *r, struct conn *conn) {
 
     spw_request request = {context->who.client, context->who.session, tell_fingerprint, tell_fit,
                            r};
-    r->turn = spw_turn_begin(r->turn_storage, &context->chain->core, &request, gateway->memory,
-                             now_ms(r));
+    r->turn =
+        spw_turn_begin(r->turn_storage, &context->chain.core, &request, gateway->memory, now_ms(r));
     spw_turn_set(r->turn, SPW_WAIT_OUT_MS, context->route->config->wait_out_ms);
     spw_turn_set(r->turn, SPW_FAIL_OVER_ON, context->route->config->fail_over_on);
+    spw_turn_set(r->turn, SPW_CONVERSATION, (int64_t)context->who.conversation);
+    set_gates(r);
     waker_init(&r->waker, gateway->loop, &gateway->budget, context->config->policy.max_wait_ms,
                on_wake);
     causes_init(&r->causes, context, spw_turn_walk(r->turn));
@@ -334,10 +366,10 @@ static void begin_routed(struct gateway *gateway, struct conn *conn,
                          const struct asked_endpoint *asked, struct body body,
                          struct buffer *memo) {
     struct http_request *http = conn_request(conn);
-    struct route *route = route_of_request(gateway, conn, asked, &body);
+    struct model_name model;
+    struct route *route = route_of_request(gateway, conn, asked, &body, &model);
     if (!route) return;
-    const struct chain *chain = routing_chain(gateway->routing, route, asked->purpose);
-    struct request *r = chain ? calloc(1, sizeof *r + spw_turn_size()) : NULL;
+    struct request *r = calloc(1, sizeof *r + spw_turn_size());
     if (!r) {
         refuse(gateway, conn, 503, "out_of_memory", NO_MEMORY);
         return;
@@ -346,12 +378,19 @@ static void begin_routed(struct gateway *gateway, struct conn *conn,
         (struct context){.gateway = gateway,
                          .config = gateway->routing->config,
                          .route = route,
-                         .chain = chain,
+
                          .http = http,
                          .who = access_identify(gateway, http, route, asked->purpose, &body),
                          .dialect = asked->dialect,
                          .purpose = asked->purpose,
                          .stream = body.stream};
+    if (!chain_make(&r->context.chain, gateway, route, model.matched, asked->purpose,
+                    r->context.who.conversation)) {
+        chain_free(&r->context.chain);
+        free(r);
+        refuse(gateway, conn, 503, "out_of_memory", NO_MEMORY);
+        return;
+    }
     gateway_name_request(gateway, r->context.id);
     r->body = (struct request_body){.context = &r->context,
                                     .bytes = buffer_take(&http->body),

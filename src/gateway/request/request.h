@@ -9,6 +9,7 @@
  *   provider_answer   that call's answer, judged and put in the client's dialect
  *   upstream_request  that call's URL, headers and body
  *   request_body      the client's body and its translations
+ *   chain             the targets in its order, with their models
  *   waker, context    what runs the request again, and what never changes */
 #ifndef SPILLWAY_GATEWAY_REQUEST_REQUEST_H
 #define SPILLWAY_GATEWAY_REQUEST_REQUEST_H
@@ -21,6 +22,8 @@ void request_begin(struct gateway *gateway, struct conn *conn, const struct aske
 /* Something has happened. Every step works out for itself what, so an extra call does no harm. */
 void request_run(struct request *r);
 void requests_run_all(struct gateway *gateway);
+/* Those that have waited for a place, and have one now. */
+void requests_run_queued(struct gateway *gateway);
 void request_hang_up(struct request *r);
 
 #endif

@@ -47,7 +47,9 @@ static spw_fit fit_translated(struct request_body *body, const struct dialect *d
 spw_fit request_body_fit(struct request_body *body, int link, struct waker *waker,
                          char why[SPW_MESSAGE_SIZE]) {
     const struct context *context = body->context;
-    const struct link *first = context_link(context, 0), *asked = context_link(context, link);
+    const struct link *asked = context_link(context, link), *first = asked;
+    for (int i = 0; i < context->chain.core.link_count; i++)
+        if (context->chain.stages[i].place == 0) first = context_link(context, i);
     assert(body->bytes.len);
     struct repairs repairs = plan_repairs(context, &body->mending, link);
     const struct dialect *dialect = plan_dialect(context, &body->parsed, link, &repairs, NULL);

@@ -41,7 +41,7 @@ static struct line describe(const struct cause *cause) {
 }
 
 static struct target_counts *counts_of(const struct watch *watch, int link) {
-    return &route_target(watch->context->route, link)->counts;
+    return &watch->context->route->targets[watch->context->chain.stages[link].place]->counts;
 }
 
 static void add_mark(const struct context *context, int link, const char *what, int64_t took_ms) {
@@ -77,6 +77,10 @@ static void watch_wait(struct watch *watch, spw_move move) {
     else if (move.cause == SPW_AWAITING_PROBE)
         SAY(watch, WAIT, move.link, "waiting for the probe of %s",
             name_of(watch, move.link, -1).text);
+    else if (move.cause == SPW_QUEUED)
+        SAY(watch, QUEUE, move.link, "waiting for a place within the limits of %s",
+            move.link < 0 ? watch->context->who.name
+                          : context_link(watch->context, move.link)->provider->name);
     else if (move.cause == SPW_WAITING_OUT)
         SAY(watch, WAIT, -1,
             "no target can serve; holding the request until one is due (wait_out)");
@@ -107,6 +111,12 @@ void watch_move(struct watch *watch, spw_move move) {
     if (move.kind == SPW_MOVE_WAIT) watch_wait(watch, move);
     if (move.verdict.kind == SPW_TRIPPED) watch_trip(watch, move.verdict);
     watch->latest_move = move;
+}
+
+void watch_attempt(struct watch *watch, int link) {
+    if (watch->busy) watch->busy->in_flight--;
+    watch->busy = link < 0 ? NULL : counts_of(watch, link);
+    if (watch->busy) watch->busy->in_flight++;
 }
 
 static void watch_change(struct watch *watch, const struct attempt *attempt, spw_change change) {

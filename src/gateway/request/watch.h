@@ -9,9 +9,12 @@ struct watch {
     const struct context *context;
     const struct causes *causes;
     spw_move latest_move;
+    struct target_counts *busy; /* those of the attempt in flight, or NULL */
 };
 
 void watch_move(struct watch *watch, spw_move move);
+/* An attempt at `link` has begun, or with -1 the latest has ended. */
+void watch_attempt(struct watch *watch, int link);
 /* The first content of a stream, or a whole answer. */
 void watch_content(struct watch *watch, const struct attempt *attempt, spw_change change);
 /* After a failure has joined the causes. */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static struct target *find_target(const struct routing *routing, uint64_t identity) {
+struct target *routing_target(const struct routing *routing, uint64_t identity) {
     size_t place = routing ? index_find(&routing->by_identity, identity) : INDEX_NONE;
     return place == INDEX_NONE ? NULL : routing->targets[place].target;
 }
@@ -10,9 +10,9 @@ static struct target *find_target(const struct routing *routing, uint64_t identi
 static struct target *add_target(struct routing *routing, const struct link *link,
                                  const struct routing *previous) {
     uint64_t identity = target_identity(link);
-    struct target *target = find_target(routing, identity);
+    struct target *target = routing_target(routing, identity);
     if (target) return target;
-    target = find_target(previous, identity);
+    target = routing_target(previous, identity);
     if (!target) target = target_new(link);
     if (!target) return NULL;
     target->refs++;
@@ -28,40 +28,29 @@ static struct route *named_route(const struct routing *routing, spw_span name) {
     return &routing->routes[place];
 }
 
-struct route *routing_route(const struct routing *routing, spw_span name) {
+static bool pattern_matches(spw_span pattern, spw_span name, spw_span *matched) {
+    spw_span after = pattern, before = span_cut(&after, '*');
+    if (name.len < before.len + after.len) return false;
+    *matched = span_after(span_first(name, name.len - after.len), before.len);
+    return span_equal_nocase(span_first(name, before.len), before) &&
+           span_equal_nocase(span_after(name, name.len - after.len), after);
+}
+
+struct route *routing_route(const struct routing *routing, spw_span name, spw_span *matched) {
     struct route *route = named_route(routing, name);
-    return route ? route : named_route(routing, SPAN("*"));
+    if (route && !strchr(route->config->name, '*')) return route;
+    for (size_t i = 0; i < routing->pattern_count; i++)
+        if (pattern_matches(span_of(routing->patterns[i]->config->name), name, matched))
+            return routing->patterns[i];
+    return NULL;
 }
 
-/* Takes `targets`, which lie in the config's arena. */
-static bool make_chain(struct routing *routing, struct route *route, enum purpose purpose,
-                       struct target **targets) {
-    const struct route_config *config = route->config;
-    spw_link *links =
-        arena_array(&routing->config->arena, (size_t)config->link_count, sizeof *links);
-    if (!links) return false;
-    for (int i = 0; i < config->link_count; i++)
-        links[i] = (spw_link){&targets[i]->core, config->links[i].context_window};
-    route->chains[purpose] =
-        (struct chain){{config->policy, links, config->link_count, NULL}, targets};
-    return true;
-}
-
-static struct target **new_targets(struct routing *routing, const struct route *route) {
-    return arena_array(&routing->config->arena, (size_t)route->config->link_count,
-                       sizeof(struct target *));
-}
-
-const struct chain *routing_chain(struct routing *routing, struct route *route,
-                                  enum purpose purpose) {
-    if (route->chains[purpose].targets) return &route->chains[purpose];
-    struct target **targets = new_targets(routing, route);
-    if (!targets) return NULL;
-    for (int i = 0; i < route->config->link_count; i++) {
-        targets[i] = target_for(route_target(route, i), &route->config->links[i], purpose);
-        if (!targets[i]) return NULL;
-    }
-    return make_chain(routing, route, purpose, targets) ? &route->chains[purpose] : NULL;
+/* Among equals, the config's order holds. */
+static int by_length(const void *a, const void *b) {
+    const struct route *x = *(struct route *const *)a, *y = *(struct route *const *)b;
+    size_t x_length = strlen(x->config->name), y_length = strlen(y->config->name);
+    if (x_length != y_length) return x_length > y_length ? -1 : 1;
+    return x < y ? -1 : 1;
 }
 
 static bool add_route(struct routing *routing, size_t index, const struct routing *previous) {
@@ -75,13 +64,14 @@ static bool add_route(struct routing *routing, size_t index, const struct routin
     if (!route->record) return false;
     route->record->refs++;
     if (!old) route->record->number = routing->routes_numbered++;
-    struct target **targets = new_targets(routing, route);
-    if (!targets) return false;
-    for (int i = 0; i < config->link_count; i++) {
-        targets[i] = add_target(routing, &config->links[i], previous);
-        if (!targets[i]) return false;
+    if (strchr(config->name, '*')) routing->patterns[routing->pattern_count++] = route;
+    route->targets =
+        arena_array(&routing->config->arena, (size_t)config->link_count, sizeof(struct target *));
+    for (int i = 0; route->targets && i < config->link_count; i++) {
+        route->targets[i] = add_target(routing, &config->links[i], previous);
+        if (!route->targets[i]) return false;
     }
-    return make_chain(routing, route, PURPOSE_ANSWER, targets);
+    return route->targets != NULL;
 }
 
 struct routing *routing_new(struct config *config, const struct routing *previous) {
@@ -90,6 +80,8 @@ struct routing *routing_new(struct config *config, const struct routing *previou
     struct routing *routing = arena_array(&config->arena, 1, sizeof *routing);
     struct route *routes = arena_array(&config->arena, config->route_count, sizeof *routes);
     struct named_target *targets = arena_array(&config->arena, links, sizeof *targets);
+    struct route **patterns =
+        arena_array(&config->arena, config->route_count, sizeof(struct route *));
     if (config->arena.failed) {
         config_free(config);
         return NULL;
@@ -99,6 +91,7 @@ struct routing *routing_new(struct config *config, const struct routing *previou
                                 .routes_numbered = previous ? previous->routes_numbered : 0,
                                 .config = config,
                                 .routes = routes,
+                                .patterns = patterns,
                                 .targets = targets};
     for (size_t i = 0; i < config->route_count; i++) {
         if (add_route(routing, i, previous) && !routing->by_name.slots.failed &&
@@ -107,6 +100,7 @@ struct routing *routing_new(struct config *config, const struct routing *previou
         routing_release(routing);
         return NULL;
     }
+    qsort(patterns, routing->pattern_count, sizeof(struct route *), by_length);
     return routing;
 }
 

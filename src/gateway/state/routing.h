@@ -35,22 +35,12 @@ struct route_record {
     uint32_t number; /* see route_client */
 };
 
-/* A route's targets for one purpose, as core sees them and as we do. */
-struct chain {
-    spw_route core;
-    struct target **targets;
-};
-
 struct route {
     const struct route_config *config;
-    uint64_t serial;               /* its routing's */
-    struct chain chains[PURPOSES]; /* all but the first are made when they are first used */
+    uint64_t serial;         /* its routing's */
+    struct target **targets; /* link for link; that of a pattern has only counts */
     struct route_record *record;
 };
-
-static inline struct target *route_target(const struct route *route, int link) {
-    return route->chains[PURPOSE_ANSWER].targets[link];
-}
 
 /* All routes share one memory, so the low bits of a client's number say which route it is on. */
 #define ROUTE_BITS UINT64_C(0xFFFFF)
@@ -74,16 +64,18 @@ struct routing {
     struct route *routes;
     struct named_target *targets; /* each once */
     size_t target_count;
+    struct route **patterns; /* the longest first */
+    size_t pattern_count;
     struct index by_name, by_identity; /* of routes, and of targets */
 };
 
 /* Takes `config`. `previous` may be NULL. Returns NULL if there is no memory. */
 struct routing *routing_new(struct config *config, const struct routing *previous);
 void routing_release(struct routing *routing);
-/* NULL if there is no memory. */
-const struct chain *routing_chain(struct routing *routing, struct route *route,
-                                  enum purpose purpose);
-/* The route of this name in any letter case, else "*", else NULL. */
-struct route *routing_route(const struct routing *routing, spw_span name);
+/* NULL unless the config names it. */
+struct target *routing_target(const struct routing *routing, uint64_t identity);
+/* The route of this name in any letter case, else the longest pattern that matches, else NULL.
+ * `*matched` is what the pattern's `*` stands for. */
+struct route *routing_route(const struct routing *routing, spw_span name, spw_span *matched);
 
 #endif

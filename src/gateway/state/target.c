@@ -1,30 +1,23 @@
 #include "gateway/state/target.h"
 
+#include "base/index.h"
 #include "core/millis.h"
 
 #include <stdlib.h>
-#include <xxhash.h>
-
-static uint64_t mix(uint64_t hash, const char *text) {
-    return XXH3_64bits_withSeed(text, span_of(text).len, hash + 1);
-}
 
 uint64_t target_identity(const struct link *link) {
-    const struct provider *p = link->provider;
-    uint64_t hash = mix(mix(mix(p->auth, link->label), p->query), p->ca_file);
-    for (size_t i = 0; i < DIALECT_COUNT; i++) hash = mix(hash, p->homes[i]);
-    for (int i = 0; i < p->key_count; i++) hash = mix(hash, p->keys[i]);
-    for (size_t i = 0; i < p->header_count; i++)
-        hash = mix(mix(hash, p->headers[i].name), p->headers[i].value);
-    return hash;
+    return name_hash(span_of(link->label), link->provider->identity);
 }
 
 struct target *target_new(const struct link *link) {
     int keys = link->provider->key_count ? link->provider->key_count : 1;
-    struct target *target = calloc(1, sizeof *target + (size_t)(1 + keys) * sizeof(struct cause));
+    size_t size = sizeof(struct target) + (size_t)(1 + keys) * sizeof(struct cause),
+           length = strlen(link->label);
+    struct target *target = calloc(1, size + length + 1);
     if (!target) return NULL;
     spw_target_init(&target->core, keys);
     target->identity = target_identity(link);
+    target->label = memcpy((char *)target + size, link->label, length);
     return target;
 }
 

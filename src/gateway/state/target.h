@@ -19,6 +19,7 @@ struct cause {
 
 struct target_counts {
     uint64_t attempts[SPW_REASON_COUNT], benches;
+    int in_flight;
     struct usage tokens;
     uint64_t latency_buckets[LATENCY_BUCKETS], latency_count; /* of the time to the first token */
     int64_t latency_sum_ms, recent_latency_ms;
@@ -28,6 +29,8 @@ struct target {
     spw_target core;
     int refs;
     uint64_t identity;
+    const char *label;
+    bool has_answered;
     /* Counting tokens and embedding each have a target of their own, once they are used, so that
      * they never touch the health that conversations rely on. Only this one has counts. */
     struct target *asides[PURPOSES];
