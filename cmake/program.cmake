@@ -1,7 +1,7 @@
 # The gateway and the command line, and the system packages that they need.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libuv libcurl>=7.80 yaml-0.1 libxxhash)
+pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libuv libcurl>=7.80 yaml-0.1 libxxhash sqlite3)
 
 pkg_check_modules(llhttp QUIET IMPORTED_TARGET libllhttp)
 if(llhttp_FOUND)
@@ -19,15 +19,23 @@ else()
   target_compile_options(spillway_llhttp PRIVATE -w)
 endif()
 
-file(GLOB_RECURSE gateway_sources CONFIGURE_DEPENDS src/config/*.c src/net/*.c src/gateway/*.c)
+file(GLOB_RECURSE gateway_sources CONFIGURE_DEPENDS src/config/*.c src/net/*.c src/store/*.c src/gateway/*.c)
 
-# The live page's files, as the strings page_html, page_css and page_js.
-foreach(kind html css js)
-  set(file ${PROJECT_SOURCE_DIR}/src/gateway/admin/page/page.${kind})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
-  file(READ ${file} bytes HEX)
+# The live page's files, as the strings page_html, page_css and page_js. Its modules become one.
+set(page_html page.html)
+set(page_css page.css)
+set(page_js dom.js routes.js requests.js usage.js page.js)
+foreach(name page_html page_css page_js)
+  set(whole "")
+  foreach(file ${${name}})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/gateway/admin/page/${file})
+    file(READ src/gateway/admin/page/${file} text)
+    string(REGEX REPLACE "\nimport [^\n]*" "" text "${text}")
+    string(APPEND whole "${text}")
+  endforeach()
+  string(HEX "${whole}" bytes)
   string(REGEX REPLACE ".." "\\\\x\\0" bytes ${bytes})
-  string(APPEND page_source "const char page_${kind}[] = \"${bytes}\";\n")
+  string(APPEND page_source "const char ${name}[] = \"${bytes}\";\n")
 endforeach()
 file(GENERATE OUTPUT page_files.c CONTENT "${page_source}")
 

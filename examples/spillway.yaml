@@ -1,5 +1,6 @@
 # See spillway.yaml(5). `spillway check -c FILE --probe` tries every target.
 listen: 127.0.0.1:4141
+history: {file: history.db, keep: 30d}
 
 routes:
   # "*" takes any model name. Targets are tried from the top.

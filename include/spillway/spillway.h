@@ -7,6 +7,7 @@
 #include "gate.h"
 #include "guard.h"
 #include "health.h"
+#include "news.h"
 #include "reason.h"
 #include "turn.h"
 #include "version.h"

@@ -2,6 +2,7 @@
 #include "cli/probe.h"
 #include "cli/table.h"
 #include "core/millis.h"
+#include "gateway/log/notices.h"
 
 #include <stdlib.h>
 
@@ -61,29 +62,63 @@ static void print_route(const struct route_config *route) {
     arena_free(&arena);
 }
 
+static void print_failure(void *context, const struct event *event) {
+    (void)context;
+    cli_fail("%s", event->text);
+}
+
+static bool send_test_notice(const struct config *config) {
+    static struct journal journal;
+    static struct notices notices;
+    struct errands errands;
+    uv_loop_t loop;
+    if (!config->receiver_count)
+        return !cli_fail("the config has no `notify`, so there is nobody to tell");
+    struct upstream *upstream = uv_loop_init(&loop) == 0 ? upstream_open(&loop) : NULL;
+    if (!upstream) return !cli_fail("out of memory");
+    journal_open(&journal, &loop, (struct journal_options){.on_event = print_failure});
+    errands_init(&errands, &loop, upstream);
+    notices_init(&notices, &errands, &journal);
+    notices_test(&notices, config);
+    while (notices.delivery_count) uv_run(&loop, UV_RUN_ONCE);
+    printf("\nA test notice reached %zu of %zu receivers.\n",
+           config->receiver_count - (size_t)notices.failures, config->receiver_count);
+    upstream_close(upstream);
+    journal_close(&journal);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    uv_loop_close(&loop);
+    return !notices.failures;
+}
+
 static int run(int argc, char **argv) {
     const char *path = NULL;
-    bool probe = false;
-    int first = cli_parse(
-        &check_command, argc, argv,
-        (struct cli_option[]){{"config", 'c', .value = &path}, {"probe", .given = &probe}, {0}});
+    bool probe = false, notify = false;
+    int first = cli_parse(&check_command, argc, argv,
+                          (struct cli_option[]){{"config", 'c', .value = &path},
+                                                {"probe", .given = &probe},
+                                                {"notify", .given = &notify},
+                                                {0}});
     struct config_source source =
         cli_config_source(&check_command, path, argc - first, argv + first);
     struct config *config = cli_load_config(&source);
     if (!config) return EXIT_FAILURE;
     printf("The config is valid. The gateway would listen on %s:%d.\n", config->host, config->port);
     for (size_t i = 0; i < config->route_count; i++) print_route(&config->routes[i]);
-    if (probe) return probe_targets(config) ? EXIT_SUCCESS : EXIT_FAILURE;
-    config_free(config);
-    return EXIT_SUCCESS;
+    bool ok = !notify || send_test_notice(config);
+    if (probe)
+        ok &= probe_targets(config);
+    else
+        config_free(config);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const struct command check_command = {
     "check", "Validate a config, and with --probe try each target",
-    "Usage: spillway check [--probe] -c FILE\n"
+    "Usage: spillway check [--probe] [--notify] -c FILE\n"
     "       spillway check [--probe] PROVIDER/MODEL...\n\n"
     "Validate a config and print its chains. The exit status is 1 after a mistake or a\n"
     "failed probe.\n\n"
     "  -c, --config FILE  a YAML or JSON config\n"
-    "      --probe        rehearse a small agent turn on each target, in each dialect\n",
+    "      --probe        rehearse a small agent turn on each target, in each dialect\n"
+    "  --notify           send a test notice to each item of `notify`\n",
     run};

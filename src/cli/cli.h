@@ -21,8 +21,8 @@ struct command {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct command serve_command, status_command, reset_command, check_command,
-    import_command, demo_command;
+extern const struct command serve_command, status_command, requests_command, usage_command,
+    pause_command, reset_command, check_command, import_command, demo_command;
 
 /* Reads the options, up to one with no name, and --help and --version. Exits on those two and on a
  * mistake. Returns the index of the first operand, to which the others have been moved up. */

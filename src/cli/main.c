@@ -9,7 +9,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = {&serve_command, &status_command, &reset_command,
+static const struct command *const commands[] = {&serve_command, &status_command, &requests_command,
+                                                 &usage_command, &pause_command,  &reset_command,
                                                  &check_command, &import_command, &demo_command};
 
 static void print_usage(FILE *out) {
@@ -17,7 +18,7 @@ static void print_usage(FILE *out) {
           "A failover gateway for LLM agents that stays calm when every provider fails.\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\nEvery command takes --help and --version.\n", out);
 }
 
@@ -26,6 +27,7 @@ static void prepare_process(void) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a file that cannot grow is an error like any other */
     /* Each request takes two descriptors, and the usual soft limit is 1,024. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {

@@ -41,6 +41,8 @@ static bool isolate_targets(struct config *config) {
                         .key = arena_printf(&config->arena, "%llx%llx", secret[0], secret[1])};
     client->holder = (struct holder){"client", client->name, .next = config->holders};
     config->holders = &client->holder;
+    config->history_file = NULL;
+    config->receiver_count = 0;
     config->routes = routes;
     config->route_count = count;
     config->clients = client;

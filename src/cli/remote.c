@@ -1,10 +1,12 @@
 #include "cli/remote.h"
 
 #include "config/values.h"
+#include "core/duration.h"
 #include "core/json/json.h"
 #include "core/utf8.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 #define MAX_REPLY ((size_t)16 << 20)
 #define PATIENCE_MS 10000
@@ -23,18 +25,12 @@ static void on_timeout(uv_timer_t *timer) {
     uv_stop(timer->loop);
 }
 
-static bool is_local(const char *url) {
-    spw_span rest = span_after(span_of(strstr(url, "://")), 3), host = span_cut(&rest, '/');
-    return span_starts(host, "[") ? host_is_loopback(span_first(host, strcspn(host.ptr, "]") + 1))
-                                  : host_is_loopback(span_cut(&host, ':'));
-}
-
 void remote_exchange(uv_loop_t *loop, struct exchange *exchange) {
     struct buffer headers = {0};
     buffer_printf(&headers, "content-type: application/json%c", 0);
     if (exchange->key) buffer_printf(&headers, "x-api-key: %s%c", exchange->key, 0);
     struct call_spec spec = {.url = exchange->url,
-                             .direct = is_local(exchange->url),
+                             .direct = url_is_loopback(exchange->url),
                              .connect_ms = exchange->patience_ms,
                              .headers = buffer_span(&headers),
                              .pieces = &exchange->body,
@@ -77,7 +73,8 @@ static const char *gateway_url(struct arena *arena, const char *given) {
                         SPAN_ARG(url));
 }
 
-bool remote_ask(const char *url, const char *path, spw_span body, struct buffer *reply) {
+bool remote_ask(const char *url, const char *path, spw_span body, const char *member,
+                struct buffer *reply) {
     struct arena arena = {0};
     uv_loop_t loop;
     if (uv_loop_init(&loop) != 0) exit(cli_fail("cannot start an event loop"));
@@ -90,10 +87,8 @@ bool remote_ask(const char *url, const char *path, spw_span body, struct buffer 
     remote_exchange(&loop, &exchange);
     uv_loop_close(&loop);
 
-    spw_span error, routes, reset;
-    JSON_PICK(buffer_span(&exchange.reply), {"error", &error}, {"routes", &routes},
-              {"reset", &reset});
-    bool ok = exchange.status == 200 && (routes.ptr || reset.ptr);
+    spw_span error = spw_json_get(buffer_span(&exchange.reply), "error");
+    bool ok = exchange.status == 200 && spw_json_get(buffer_span(&exchange.reply), member).ptr;
     if (!exchange.status)
         cli_fail("cannot reach %s: %s; is `spillway serve` running there? --url names another", url,
                  exchange.error);
@@ -115,5 +110,15 @@ struct line line_of(spw_span value) {
     if (escaped.ptr)
         value = (spw_span){line.text, spw_json_unescape(&escaped, line.text, sizeof line.text - 1)};
     spw_utf8_line(value, line.text, sizeof line.text);
+    return line;
+}
+
+struct line local_time(spw_span value, const char *format) {
+    struct line line = {""};
+    struct tm local;
+    int64_t unix_ms = 0;
+    value = json_inner(value);
+    if (spw_read_date(&value, &unix_ms) && localtime_r(&(time_t){(time_t)(unix_ms / 1000)}, &local))
+        strftime(line.text, sizeof line.text, format, &local);
     return line;
 }

@@ -24,14 +24,17 @@ struct exchange {
 void remote_exchange(uv_loop_t *loop, struct exchange *exchange);
 void exchange_free(struct exchange *exchange);
 
-/* The JSON of a 200 from the gateway at `url`, which may be NULL. Else it prints why not, and
- * returns false. */
-bool remote_ask(const char *url, const char *path, spw_span body, struct buffer *reply);
+/* The JSON of a 200 from the gateway at `url`, which may be NULL, if it has `member`. Else it
+ * prints why not, and returns false. */
+bool remote_ask(const char *url, const char *path, spw_span body, const char *member,
+                struct buffer *reply);
 
 /* A JSON string, or a number, as one line that is safe on a terminal. */
 struct line {
     char text[700];
 };
 struct line line_of(spw_span value);
+/* A time in JSON, on the local clock and as strftime has it. */
+struct line local_time(spw_span value, const char *format);
 
 #endif

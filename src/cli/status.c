@@ -36,7 +36,8 @@ static void add_health(struct table *table, spw_span health) {
     if (number(health, "retry_in_s"))
         table_cell(table, "", "in %s", seconds(health, "retry_in_s").text);
     else
-        table_cell(table, "", "%s", spw_json_is(state, "probing") ? "-" : "now");
+        table_cell(table, "", "%s",
+                   span_in(json_inner(state), "probing|paused|over_budget") ? "-" : "now");
     if (attempts.ptr) {
         table_cell(table, "", "%lld", number(attempts, "ok"));
         table_cell(table, "", "%lld", total(attempts) - number(attempts, "ok"));
@@ -54,11 +55,7 @@ static void add_health(struct table *table, spw_span health) {
 
 static void print_targets(spw_span list) {
     struct table table = {0};
-    for (spw_span titles = SPAN("TARGET|STATE|NEXT TRY|OK|FAILED|LATENCY|REASON"); titles.len;) {
-        spw_span title = span_cut(&titles, '|');
-        table_cell(&table, FAINT, "%.*s", SPAN_ARG(title));
-    }
-    table_end_row(&table);
+    table_titles(&table, "TARGET|STATE|NEXT TRY|OK|FAILED|LATENCY|REASON");
     spw_json_cursor targets = spw_json_open(list);
     for (spw_span target, name, keys, key;
          JSON_PICK_NEXT(&targets, &target, {"target", &name}, {"keys", &keys});) {
@@ -97,11 +94,17 @@ static void print_route(spw_span route) {
     spw_span name, requests, targets, tripped, caller, client, session;
     JSON_PICK(route, {"name", &name}, {"requests", &requests}, {"targets", &targets},
               {"tripped", &tripped});
-    printf("\n%sRoute %s%s (served %lld of %lld, fallbacks %lld, trips %lld)\n", BOLD,
-           line_of(name).text, PLAIN, number(requests, "ok"), total(requests),
-           number(route, "activations"), number(route, "trips"));
+    printf(
+        "\n%sRoute %s%s (served %lld of %lld, %lld by a fallback; activations %lld, trips %lld)\n",
+        BOLD, line_of(name).text, PLAIN, number(requests, "ok"), total(requests),
+        number(route, "served_by_fallback"), number(route, "activations"), number(route, "trips"));
     print_targets(targets);
     print_repairs(targets);
+    spw_span silent = spw_json_get(route, "silent");
+    if (silent.ptr)
+        printf("  %s%s has been silent for %s%s\n", YELLOW,
+               line_of(spw_json_get(silent, "target")).text,
+               spw_duration_format(number(silent, "for_ms")).text, PLAIN);
     spw_json_cursor callers = spw_json_open(tripped);
     while (JSON_PICK_NEXT(&callers, &caller, {"client", &client}, {"session", &session}))
         printf("  %sBreaker tripped%s for %s%s%s: no fallbacks for %s\n", RED, PLAIN,
@@ -119,6 +122,17 @@ static void print_limits(spw_span list) {
                number(limit, "queued"));
 }
 
+static void print_budgets(spw_span list) {
+    spw_json_cursor budgets = spw_json_open(list);
+    spw_span item, provider, client, period, budget, spent;
+    if (spw_json_filled(list)) printf("\n%sBudgets%s\n", BOLD, PLAIN);
+    while (JSON_PICK_NEXT(&budgets, &item, {"provider", &provider}, {"client", &client},
+                          {"period", &period}, {"budget", &budget}, {"spent", &spent}))
+        printf("  %s %s: %s of %s, %s\n", client.ptr ? "client" : "provider",
+               line_of(span_or(client, provider)).text, line_of(spent).text, line_of(budget).text,
+               line_of(period).text);
+}
+
 static void print_events(spw_span list) {
     struct table table = {0};
     spw_json_cursor events = spw_json_open(list), counter = events;
@@ -129,14 +143,7 @@ static void print_events(spw_span list) {
     while (
         JSON_PICK_NEXT(&events, &event, {"time", &time}, {"event", &kind}, {"message", &message})) {
         if (left-- > SHOWN_EVENTS) continue;
-        int64_t unix_ms = 0;
-        char clock[16] = "";
-        struct tm local;
-        time = json_inner(time);
-        if (spw_read_date(&time, &unix_ms) &&
-            localtime_r(&(time_t){(time_t)(unix_ms / 1000)}, &local))
-            strftime(clock, sizeof clock, "%H:%M:%S", &local);
-        table_cell(&table, FAINT, "%s", clock);
+        table_cell(&table, FAINT, "%s", local_time(time, "%H:%M:%S").text);
         table_cell(&table, "", "%s", line_of(kind).text);
         table_cell(&table, "", "%s", line_of(message).text);
         table_end_row(&table);
@@ -152,6 +159,11 @@ static void print_status(spw_span status) {
     spw_json_cursor routes = spw_json_open(spw_json_get(status, "routes"));
     for (spw_span route; spw_json_element(&routes, &route);) print_route(route);
     print_limits(spw_json_get(status, "limits"));
+    print_budgets(spw_json_get(status, "budgets"));
+    spw_span history = spw_json_get(status, "history"), problem = spw_json_get(history, "problem");
+    if (problem.ptr)
+        printf("\n%sThe history cannot be written%s: %s; %lld requests are not recorded\n", RED,
+               PLAIN, line_of(problem).text, number(history, "unrecorded"));
     print_events(spw_json_get(status, "events"));
 }
 
@@ -163,7 +175,7 @@ static int run(int argc, char **argv) {
         argc)
         cli_misuse(&status_command, "status takes no arguments; name a gateway with --url");
     struct buffer reply = {0};
-    bool ok = remote_ask(url, "/status", NO_SPAN, &reply);
+    bool ok = remote_ask(url, "/status", NO_SPAN, "routes", &reply);
     if (ok && json) fputs(buffer_text(&reply), stdout);
     if (ok && !json) print_status(buffer_span(&reply));
     buffer_free(&reply);

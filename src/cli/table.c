@@ -25,6 +25,14 @@ void table_cell(struct table *table, const char *colour, const char *format, ...
     buffer_putc(&table->cells, '\t');
 }
 
+void table_titles(struct table *table, const char *titles) {
+    for (spw_span rest = span_of(titles); rest.len;) {
+        spw_span title = span_cut(&rest, '|');
+        table_cell(table, FAINT, "%.*s", SPAN_ARG(title));
+    }
+    table_end_row(table);
+}
+
 void table_end_row(struct table *table) {
     buffer_putc(&table->cells, '\n');
     table->column = 0;

@@ -9,6 +9,7 @@ void read_holder(struct document *d, const struct node *node, const char *kind, 
     *holder = (struct holder){kind, name, name_hash(span_of(kind), name_hash_nocase(span_of(name))),
                               .next = config->holders};
     config->holders = holder;
+    read_budget(d, node_field(node, "budget"), holder, config);
     if (!expect_fields(d, limits, "concurrency|rpm|queue")) return;
     holder->limits.concurrency = (int)read_count(d, node_field(limits, "concurrency"), 1000000, 0);
     holder->limits.rpm = (int)read_count(d, node_field(limits, "rpm"), 100000000, 0);
@@ -24,7 +25,7 @@ void read_clients(struct document *d, const struct node *node, struct config *co
     for (size_t i = 0; i < node->count && document_ok(d); i++) {
         const struct node *value = node->entries[i].value;
         bool detailed =
-            value->kind == NODE_MAP && expect_fields(d, value, "key|admin|routes|limits");
+            value->kind == NODE_MAP && expect_fields(d, value, "key|admin|routes|limits|budget");
         const struct node *key = detailed ? node_field(value, "key") : value;
         if (!key) document_fail(d, value, "this client needs a key, as in {key: \"${KEY}\"}");
         struct client client = {read_text(d, node->entries[i].key, ""),

@@ -93,11 +93,14 @@ static void read_root(struct document *d, const struct config_source *source,
                       struct config *config) {
     const struct node *root = d->root, *routes = node_field(root, "routes");
     spw_policy_defaults(&config->policy);
-    expect_fields(d, root, "listen|providers|routes|guard|bench|timeouts|limits|clients");
+    expect_fields(d, root,
+                  "listen|providers|routes|guard|bench|timeouts|limits|clients|history|notify");
     read_guard(d, node_field(root, "guard"), &config->policy);
     read_bench(d, node_field(root, "bench"), &config->policy);
     read_timeouts(d, node_field(root, "timeouts"), &config->timeouts);
     read_limits(d, node_field(root, "limits"), config);
+    read_history(d, node_field(root, "history"), config);
+    read_receivers(d, node_field(root, "notify"), config);
     read_clients(d, node_field(root, "clients"), config);
     struct node listen = {.kind = NODE_SCALAR, .text = source->listen};
     read_listen(d, source->listen ? &listen : node_field(root, "listen"), config);
@@ -107,6 +110,7 @@ static void read_root(struct document *d, const struct config_source *source,
     read_duration(d, source->wait_out ? &wait_out : NULL, true, &usual.wait_out_ms);
     read_routes(d, routes, &usual, config);
     check_clients(d, node_field(root, "clients"), config);
+    check_budgets(d, config);
     if (!config->route_count)
         document_fail(d, routes ? routes : root,
                       "there are no routes; add some, as in routes: {main: [ollama/MODEL]}");

@@ -5,6 +5,7 @@
 #include "config/document.h"
 #include "dialect/dialect.h"
 #include "dialect/edit/quirks.h"
+#include "net/address.h"
 
 #include <spillway/spillway.h>
 #include <sys/socket.h>
@@ -39,12 +40,21 @@ struct limits {
     int64_t queue_ms;
 };
 
+enum period { DAILY, MONTHLY, PERIODS };
+
+/* For a million tokens. */
+struct price {
+    bool is_known;
+    double input, cached, cache_write, output;
+};
+
 /* What a provider and a client both have: state that outlasts reloads is found by `id`. */
 struct holder {
     const char *kind, *name; /* "provider" or "client" */
     uint64_t id;
     const struct holder *next;
     struct limits limits;
+    double budgets[PERIODS];       /* 0 for none */
     int key_weights[SPW_MAX_KEYS]; /* all 0 unless conversations are spread over the keys */
 };
 
@@ -87,6 +97,7 @@ struct link {
     const char *model;
     const char *label; /* provider/model */
     int64_t context_window;
+    struct price price;
     struct tailoring tailoring;
     enum avoidance avoid[DIALECT_COUNT];
     bool repairs, caches_prompts, has_own_quirks;
@@ -122,6 +133,23 @@ struct client {
     struct holder holder;
 };
 
+enum notice_kind {
+    NOTICE_BENCH,
+    NOTICE_RECOVERY,
+    NOTICE_TRIP,
+    NOTICE_EXHAUSTED,
+    NOTICE_BUDGET,
+    NOTICE_REPAIR
+};
+struct names notice_names(void);
+
+/* It has a URL or a command. */
+struct receiver {
+    const char *url;
+    const char **argv;
+    unsigned kinds; /* a bit for each that it wants */
+};
+
 struct secret {
     spw_span text;
     const struct secret *next;
@@ -140,6 +168,10 @@ struct config {
     size_t body_limit, memory_limit, connection_limit;
     struct client *clients;
     size_t client_count;
+    const char *history_file; /* NULL for none */
+    int64_t history_keep_ms;
+    struct receiver *receivers;
+    size_t receiver_count;
     const struct holder *holders; /* of them all */
     const struct secret *secrets;
     const char *warnings; /* a line each */
@@ -162,8 +194,5 @@ void config_free(struct config *config);
 void link_name_model(struct link *link, spw_span model, struct arena *arena);
 /* `client` may be NULL. */
 bool client_may_use(const struct client *client, const struct route_config *route);
-
-/* A name or an address, with or without an IPv6 address's brackets. */
-bool host_is_loopback(spw_span host);
 
 #endif

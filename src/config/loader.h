@@ -15,6 +15,13 @@ void check_clients(struct document *d, const struct node *node, struct config *c
 /* `node` is a provider's or a client's, as `kind` says. */
 void read_holder(struct document *d, const struct node *node, const char *kind, const char *name,
                  struct holder *holder, struct config *config);
+void read_history(struct document *d, const struct node *node, struct config *config);
+void read_receivers(struct document *d, const struct node *node, struct config *config);
+void read_price(struct document *d, const struct node *node, struct price *price);
+void read_budget(struct document *d, const struct node *node, struct holder *holder,
+                 const struct config *config);
+/* Once the routes are known. */
+void check_budgets(struct document *d, const struct config *config);
 void read_listen(struct document *d, const struct node *node, struct config *config);
 void read_providers(struct document *d, const struct node *node, struct config *config);
 /* Each route starts as `usual`. */

@@ -115,14 +115,9 @@ static void read_headers(struct document *d, const struct node *node, struct pro
     }
 }
 
-/* A relative path starts from the config file's folder. */
 static const char *read_ca_file(struct document *d, const struct node *node) {
     if (!node) return NULL;
-    const char *path = read_text(d, node, ""), *slash = d->path ? strrchr(d->path, '/') : NULL;
-    if (span_starts(span_of(path), "~/") && getenv("HOME"))
-        path = arena_printf(d->arena, "%s%s", getenv("HOME"), path + 1);
-    else if (path[0] != '/' && slash)
-        path = arena_printf(d->arena, "%.*s/%s", (int)(slash - d->path), d->path, path);
+    const char *path = read_path(d, node, NULL);
     if (access(path, R_OK) != 0)
         document_fail(d, node, "cannot read %s: %s; give the path of a PEM file", path,
                       strerror(errno));
@@ -266,7 +261,7 @@ static const struct provider *add_provider(struct document *d, const struct node
     expect_fields(
         d, node,
         "preset|base_url|dialect|api_key|auth|api_version|headers|ca_file|timeouts|quirks|"
-        "errors|repair|prompt_cache|limits|spread_keys");
+        "errors|repair|prompt_cache|limits|spread_keys|budget");
     read_endpoints(d, at, node, preset, p);
     read_query(d, node_field(node, "api_version"), p, config);
     read_headers(d, node_field(node, "headers"), p, config);

@@ -63,7 +63,7 @@ static bool read_link(struct document *d, const struct node *node, struct link *
     if (node->kind == NODE_MAP) {
         expect_fields(d, node,
                       "provider|model|context_window|set|drop|quirks|timeouts|"
-                      "max_output_tokens|repair|prompt_cache|weight");
+                      "max_output_tokens|repair|prompt_cache|weight|price");
         at = node_field(node, "provider") ? node_field(node, "provider") : node;
         provider = span_of(read_text(d, node_field(node, "provider"), ""));
         model = span_of(read_text(d, node_field(node, "model"), ""));
@@ -95,6 +95,7 @@ static bool read_link(struct document *d, const struct node *node, struct link *
         read_flag(d, node_field(node, "prompt_cache"), link->provider->caches_prompts);
     link->repairs = read_flag(d, node_field(node, "repair"), link->provider->repairs);
     link->weight = (int)read_count(d, node_field(node, "weight"), MAX_WEIGHT, 1);
+    read_price(d, node_field(node, "price"), &link->price);
     link->is_pattern = has_star(d, node, model);
     link_name_model(link, model, d->arena);
     read_changes(d, node, &link->tailoring);

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-#define LONGEST_MS (INT64_C(24) * 86400 * 1000) /* fits libcurl's `long` on 32-bit hosts */
+#define MOST_DAYS 24 /* fits libcurl's `long` on 32-bit hosts */
 
 bool expect_map(struct document *d, const struct node *node, const char *example) {
     if (!node || node->kind == NODE_NULL) return false;
@@ -154,7 +154,8 @@ bool read_flag(struct document *d, const struct node *node, bool otherwise) {
     return read_choice(d, node, NAMES_OF(pairs), otherwise) % 2 == 1;
 }
 
-void read_duration(struct document *d, const struct node *node, bool may_be_zero, int64_t *ms) {
+static void read_span_of_time(struct document *d, const struct node *node, bool may_be_zero,
+                              int most_days, int64_t *ms) {
     if (!node) return;
     const char *text = read_text(d, node, "");
     spw_span rest = span_of(text);
@@ -162,11 +163,41 @@ void read_duration(struct document *d, const struct node *node, bool may_be_zero
     if (!(spw_read_duration(&rest, &value) || spw_read_scaled(&rest, 1000, &value)) || rest.len)
         document_fail(d, node, "\"%s\" is not a duration; write one such as 500ms, 2s, 10m or 1h",
                       text);
-    else if (value > LONGEST_MS || (value == 0 && !may_be_zero))
-        document_fail(d, node, "this duration must be %s 24 days",
-                      may_be_zero ? "at most" : "from 1ms to");
+    else if (value > most_days * INT64_C(86400000) || (value == 0 && !may_be_zero))
+        document_fail(d, node, "this duration must be %s %d days",
+                      may_be_zero ? "at most" : "from 1ms to", most_days);
     else
         *ms = value;
+}
+
+void read_duration(struct document *d, const struct node *node, bool may_be_zero, int64_t *ms) {
+    read_span_of_time(d, node, may_be_zero, MOST_DAYS, ms);
+}
+
+void read_long_duration(struct document *d, const struct node *node, int most_days, int64_t *ms) {
+    read_span_of_time(d, node, false, most_days, ms);
+}
+
+const char *read_path(struct document *d, const struct node *node, const char *folder) {
+    const char *path = read_text(d, node, NULL), *slash = d->path ? strrchr(d->path, '/') : NULL;
+    if (!path || path[0] == '/') return path;
+    if (span_starts(span_of(path), "~/") && getenv("HOME"))
+        return arena_printf(d->arena, "%s%s", getenv("HOME"), path + 1);
+    if (folder) return arena_printf(d->arena, "%s/%s", folder, path);
+    return slash ? arena_printf(d->arena, "%.*s/%s", (int)(slash - d->path), d->path, path)
+                 : arena_printf(d->arena, "./%s", path);
+}
+
+const char **read_command(struct document *d, const struct node *node) {
+    size_t count = node_item_count(node);
+    if (!node) return NULL;
+    if (!count || (node->kind == NODE_SCALAR && strchr(node->text, ' ')))
+        document_fail(
+            d, node,
+            "a command runs with no shell, so write it as a list, as in [logger, -t, spillway]");
+    const char **argv = arena_array(d->arena, count + 1, sizeof *argv);
+    for (size_t i = 0; argv && i < count; i++) argv[i] = read_text(d, node_item(node, i), "");
+    return argv;
 }
 
 /* A number and one of `units`: "|k|m" stands for 1, `base` and its square. */

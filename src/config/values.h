@@ -25,6 +25,11 @@ int place_in(const char *list, spw_span word);
 int read_choice(struct document *d, const struct node *node, struct names choices, int otherwise);
 bool read_flag(struct document *d, const struct node *node, bool otherwise);
 void read_duration(struct document *d, const struct node *node, bool may_be_zero, int64_t *ms);
+void read_long_duration(struct document *d, const struct node *node, int most_days, int64_t *ms);
+/* A relative one starts at `folder` or, if that is NULL, at the config's. */
+const char *read_path(struct document *d, const struct node *node, const char *folder);
+/* A program and its arguments, and then NULL. */
+const char **read_command(struct document *d, const struct node *node);
 void read_size(struct document *d, const struct node *node, size_t least, size_t *bytes);
 int64_t read_count(struct document *d, const struct node *node, int64_t most, int64_t otherwise);
 void read_json(struct document *d, const struct node *node, struct buffer *out);

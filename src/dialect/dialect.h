@@ -38,6 +38,7 @@ struct codec {
     void (*read_usage)(struct usage *usage, spw_span object);
     /* Whether a stream is to report usage. NULL if every stream does. */
     bool (*wants_usage)(const struct body *body);
+    void (*ask_for_usage)(struct outline *outline);
 };
 
 /* How a request of this dialect is fitted to a target: see edit/tailor.h. */

@@ -29,7 +29,11 @@ static const struct path paths[] = {
     {"GET", "/", .serve = serve_page, .is_open = true},            /* it checks the key itself */
     {"GET", "/status", .serve = serve_status},
     {"GET", "/metrics", .serve = serve_metrics},
+    {"GET", "/requests", .serve = serve_requests},
+    {"GET", "/requests/", .serve = serve_one_request, .is_prefix = true},
+    {"GET", "/usage", .serve = serve_usage},
     {"POST", "/reset", .serve = serve_reset},
+    {"POST", "/pause", .serve = serve_pause},
 };
 
 static spw_span without_last_slash(spw_span path) {
@@ -81,7 +85,7 @@ static void refuse_method(struct gateway *gateway, struct conn *conn, const stru
              path->method, http->method);
     reply_begin(conn, 405, JSON_TYPE);
     conn_header_text(conn, "allow", path->method);
-    refuse_begun(gateway, conn, "method_not_allowed", message);
+    refuse_begun(gateway, conn, 405, "method_not_allowed", message);
 }
 
 static void on_head(void *context, struct conn *conn) {
@@ -108,8 +112,16 @@ static void on_refusal(void *context, struct conn *conn, int status, const char 
     refuse(context, conn, status, code, "%s", message);
 }
 
-static void on_drain(struct conn *conn) { request_run(conn_request(conn)->data); }
-static void on_hangup(struct conn *conn) { request_hang_up(conn_request(conn)->data); }
+static void on_drain(struct conn *conn) {
+    struct responder *responder = conn_request(conn)->data;
+    if (responder->on_drain) responder->on_drain(responder);
+}
+
+static void on_hangup(struct conn *conn) {
+    struct responder *responder = conn_request(conn)->data;
+    responder->on_hangup(responder);
+}
+
 static void on_closed(void *context) { gateway_release(context); }
 
 const struct server_handler endpoints = {on_head,  on_request, on_refusal,

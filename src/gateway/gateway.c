@@ -13,11 +13,17 @@ uint64_t gateway_hash(const struct gateway *gateway, spw_span bytes, uint64_t so
     return XXH3_64bits_withSeed(bytes.ptr, bytes.len, gateway->seed ^ so_far);
 }
 
-void gateway_name_request(struct gateway *gateway, char id[REQUEST_ID_SIZE]) {
-    uint64_t hash = hash_mix(gateway->id_seed, ++gateway->request_count);
-    for (size_t i = 0; i < REQUEST_ID_SIZE - 1; i++, hash >>= 4)
-        id[i] = "0123456789abcdef"[hash & 15];
+/* Its time, and then bits that differ from one instance to the next. */
+uint64_t gateway_name_request(struct gateway *gateway, char id[REQUEST_ID_SIZE]) {
+    uint64_t fresh =
+        id_at(unix_now_ms()) |
+        hash_mix(gateway->news.origin, ++gateway->request_count) >> (64 - ID_COUNT_BITS + 1);
+    bool is_same_ms = fresh >> ID_COUNT_BITS == gateway->latest_id >> ID_COUNT_BITS;
+    gateway->latest_id = is_same_ms ? gateway->latest_id + 1 : fresh;
+    for (int i = 0; i < REQUEST_ID_SIZE - 1; i++)
+        id[i] = "0123456789abcdef"[gateway->latest_id >> (60 - 4 * i) & 15];
     id[REQUEST_ID_SIZE - 1] = '\0';
+    return gateway->latest_id;
 }
 
 int gateway_port(const struct gateway *gateway) { return server_port(gateway->server); }
@@ -62,10 +68,29 @@ static void apply_limits(struct gateway *gateway) {
     const struct config *config = gateway->routing->config;
     gateway->budget.limit = config->memory_limit;
     accounts_limit(&gateway->accounts, config);
+    history_keep(gateway->history, config->history_keep_ms);
     server_set_limits(gateway->server, (struct server_limits){
                                            config->body_limit, config->connection_limit,
                                            config->timeouts.client_ms, config->policy.max_wait_ms});
     on_release(&gateway->budget);
+}
+
+static void on_history_problem(void *context, const char *problem) {
+    struct gateway *gateway = context;
+    const char *path = history_state(gateway->history).path;
+    if (problem[0]) {
+        journal_add(gateway->journal, EVENT_ERROR, (struct subject){0},
+                    "the history %s cannot be written: %s; requests are served, but not recorded",
+                    path ? path : "in memory", problem);
+        return;
+    }
+    journal_add(gateway->journal, EVENT_NOTICE, (struct subject){0},
+                "the history is being written again");
+    news_repeat(gateway);
+}
+
+static void on_saved(void *gateway, spw_span line, int64_t age_ms) {
+    news_hear(gateway, line, age_ms);
 }
 
 struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct journal *journal,
@@ -90,14 +115,21 @@ struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct jour
     uv_idle_init(loop, &gateway->waker);
     uv_timer_init(loop, &gateway->trimmer);
     gateway->waker.data = gateway->trimmer.data = gateway;
-    gateway->refs = 2;
+    gateway->refs = 3;
+    uv_timer_init(loop, &gateway->news.timer);
+    gateway->news.timer.data = gateway;
+    gateway->history =
+        history_open(loop, &(struct history_options){config->history_file, config->history_keep_ms,
+                                                     on_history_problem, on_saved, gateway});
 
     uint64_t random[3] = {0};
     gateway->upstream = upstream_open(loop);
-    if (gateway->upstream && accounts_open(&gateway->accounts, config))
+    errands_init(&gateway->errands, loop, gateway->upstream);
+    notices_init(&gateway->notices, &gateway->errands, journal);
+    if (gateway->upstream && gateway->history && accounts_open(&gateway->accounts, config))
         *error = uv_random(NULL, NULL, random, sizeof random, 0, NULL);
     gateway->seed = random[0];
-    gateway->id_seed = random[2];
+    gateway->news.origin = random[2];
     snprintf(gateway->via, sizeof gateway->via, "1.1 spillway-%016llx",
              (unsigned long long)random[1]);
     if (!*error)
@@ -109,6 +141,7 @@ struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct jour
     }
     gateway->refs++;
     apply_limits(gateway);
+    history_load(gateway->history);
     return gateway;
 }
 
@@ -119,10 +152,38 @@ bool gateway_reload(struct gateway *gateway, struct config *config) {
         routing_release(routing);
         return false;
     }
+    if (!span_equal(span_of(config->history_file), span_of(history_state(gateway->history).path)))
+        journal_add(gateway->journal, EVENT_WARNING, (struct subject){0},
+                    "a change of history.file needs a restart");
     routing_release(gateway->routing);
     gateway->routing = routing;
     apply_limits(gateway);
     return true;
+}
+
+static bool leads_to(const struct route *route, const struct target *target) {
+    spw_span rest = span_of(target->label), provider = span_cut(&rest, '/');
+    for (int i = 0; i < route->config->link_count; i++) {
+        const struct link *link = &route->config->links[i];
+        if (route->targets[i] == target ||
+            (link->is_pattern && span_is(provider, link->provider->name)))
+            return true;
+    }
+    return false;
+}
+
+void gateway_reset_target(struct gateway *gateway, struct target *target) {
+    const struct routing *routing = gateway->routing;
+    const spw_caller *caller;
+    target_reset(target, gateway->memory);
+    notices_forget(&gateway->notices, target->label);
+    for (size_t r = 0; r < routing->config->route_count && spw_memory_caller(gateway->memory, 0);
+         r++) {
+        if (!leads_to(&routing->routes[r], target)) continue;
+        for (int i = 0; (caller = spw_memory_caller(gateway->memory, i)); i++)
+            if (route_has_caller(&routing->routes[r], caller))
+                spw_memory_forgive(gateway->memory, i);
+    }
 }
 
 static void report_empty(void *context) {
@@ -150,6 +211,7 @@ void gateway_release(struct gateway *gateway) {
     rejections_free(&gateway->rejections);
     accounts_free(&gateway->accounts);
     matches_free(&gateway->matches);
+    vector_free(&gateway->pauses.all);
     free(gateway->memory);
     free(gateway);
 }
@@ -159,7 +221,12 @@ static void on_handle_closed(uv_handle_t *handle) { gateway_release(handle->data
 void gateway_close(struct gateway *gateway) {
     gateway->closing = true;
     if (gateway->server) server_close(gateway->server);
+    notices_close(&gateway->notices);
+    errands_cancel(&gateway->errands);
+    if (gateway->server) news_tell_spending(gateway);
+    if (gateway->history) history_close(gateway->history);
     if (gateway->upstream) upstream_close(gateway->upstream);
+    uv_close((uv_handle_t *)&gateway->news.timer, on_handle_closed);
     uv_close((uv_handle_t *)&gateway->waker, on_handle_closed);
     uv_close((uv_handle_t *)&gateway->trimmer, on_handle_closed);
 }

@@ -3,9 +3,11 @@
 #define SPILLWAY_GATEWAY_INSTANCE_H
 
 #include "gateway/gateway.h"
+#include "gateway/log/notices.h"
 #include "gateway/log/timeline.h"
 #include "gateway/state/accounts.h"
 #include "gateway/state/matches.h"
+#include "gateway/state/news.h"
 #include "gateway/state/rejections.h"
 #include "gateway/state/routing.h"
 #include "net/client/upstream.h"
@@ -29,10 +31,15 @@ struct gateway {
     void (*on_empty)(void *context);
     void *on_empty_context;
 
-    uint64_t seed, id_seed;
+    uint64_t seed, latest_id;
     struct rejections rejections;
     struct accounts accounts;
     struct matches matches;
+    struct pauses pauses;
+    struct newsroom news;
+    struct history *history;
+    struct errands errands;
+    struct notices notices;
     bool has_queue; /* some request may be waiting at a gate */
     char via[40];
     int64_t started_ms;
@@ -42,11 +49,19 @@ struct gateway {
 
 extern const struct server_handler endpoints;
 
+/* What a connection's `data` points to while it waits for its reply. */
+struct responder {
+    void (*on_drain)(struct responder *); /* may be NULL */
+    void (*on_hangup)(struct responder *);
+};
+
 void gateway_release(struct gateway *gateway);
 void gateway_wake_soon(struct gateway *gateway);
+/* Lifts its benches, and the trips on its routes, and forgets what it has taught. */
+void gateway_reset_target(struct gateway *gateway, struct target *target);
 /* Seeded at the start, so that no client can make two things collide. */
 uint64_t gateway_hash(const struct gateway *gateway, spw_span bytes, uint64_t so_far);
-void gateway_name_request(struct gateway *gateway, char id[REQUEST_ID_SIZE]);
+uint64_t gateway_name_request(struct gateway *gateway, char id[REQUEST_ID_SIZE]);
 static inline int64_t gateway_now(const struct gateway *gateway) {
     return (int64_t)uv_now(gateway->loop);
 }

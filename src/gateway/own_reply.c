@@ -1,6 +1,7 @@
 #include "gateway/own_reply.h"
 
 #include "core/utf8.h"
+#include "gateway/access.h"
 #include "gateway/log/redact.h"
 
 #define MOST_OWED ((size_t)4 << 20)
@@ -28,12 +29,25 @@ void reply_ok(struct gateway *gateway, struct conn *conn, const char *content_ty
     conn_reply(conn, body);
 }
 
-void refuse_begun(struct gateway *gateway, struct conn *conn, const char *code,
+/* Strangers must not be able to fill the history. */
+static void record_refusal(struct gateway *gateway, const struct http_request *http,
+                           struct record record, int status, const char *message) {
+    const struct config *config = gateway->routing->config;
+    const struct client *client = access_client(config, http);
+    if (!client && (config->client_count || status == 403)) return;
+    record.texts[TEXT_CLIENT] = span_of(client ? client->name : http->peer);
+    record.texts[TEXT_OUTCOME] = SPAN("refused");
+    record.texts[TEXT_ERROR] = span_of(message);
+    record.counts[COUNT_STATUS] = status;
+    history_add(gateway->history, &record);
+}
+
+void refuse_begun(struct gateway *gateway, struct conn *conn, int status, const char *code,
                   const char *message) {
     const struct http_request *http = conn_request(conn);
     const struct dialect *dialect = dialect_of_stranger(http->path, http->headers);
     char line[SPW_MESSAGE_SIZE], id[REQUEST_ID_SIZE];
-    gateway_name_request(gateway, id);
+    struct record record = record_new(gateway_name_request(gateway, id));
     conn_header_text(conn, "x-spillway-request-id", id);
     spw_utf8_line(span_of(message), line, sizeof line);
     redact_message(line, gateway->routing->config);
@@ -41,6 +55,8 @@ void refuse_begun(struct gateway *gateway, struct conn *conn, const char *code,
     journal_add(gateway->journal, EVENT_REFUSAL, (struct subject){.request_id = id},
                 "%s from %s: %s", code, http->peer, line);
 
+    if (dialects_match(http->path, &(struct asked_endpoint){0}))
+        record_refusal(gateway, http, record, status, line);
     struct buffer body = {0};
     dialect->errors.write_body(&body, &(struct api_error){.code = code, .message = span_of(line)});
     conn_reply(conn, &body);
@@ -56,5 +72,5 @@ void refuse(struct gateway *gateway, struct conn *conn, int status, const char *
     reply_begin(conn, status, JSON_TYPE);
     if (status == 503) conn_header_text(conn, "retry-after", "2");
     if (status == 401) conn_header_text(conn, "www-authenticate", "Bearer");
-    refuse_begun(gateway, conn, code, message);
+    refuse_begun(gateway, conn, status, code, message);
 }

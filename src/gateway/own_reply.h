@@ -17,7 +17,7 @@ void reply_ok(struct gateway *gateway, struct conn *conn, const char *content_ty
 void refuse(struct gateway *gateway, struct conn *conn, int status, const char *code,
             const char *format, ...) PRINTF_LIKE(5, 6);
 /* The same, after a reply_begin and any headers. */
-void refuse_begun(struct gateway *gateway, struct conn *conn, const char *code,
+void refuse_begun(struct gateway *gateway, struct conn *conn, int status, const char *code,
                   const char *message);
 
 #endif

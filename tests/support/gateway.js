@@ -48,7 +48,11 @@ function kilobytes(pid, field) {
 }
 
 // Sanitized unless `release`, and it must exit cleanly, so every test also checks for leaks.
-export async function serve(t, config, { release, program, env, args = [], limits, listen = "127.0.0.1:0" } = {}) {
+export async function serve(
+  t,
+  config,
+  { release, program, env, args = [], limits, isKilled, listen = "127.0.0.1:0" } = {},
+) {
   const file = config && configFile(config);
   const command = [
     program ?? (release ? RELEASE : SANITIZED),
@@ -67,7 +71,7 @@ export async function serve(t, config, { release, program, env, args = [], limit
     const impatience = setTimeout(() => child.kill("SIGINT"), 500);
     await gateway.ended;
     clearTimeout(impatience);
-    assert.equal(gateway.status, 0, gateway.stderr.slice(-6000));
+    assert.equal(gateway.status, isKilled ? "SIGKILL" : 0, gateway.stderr.slice(-6000));
   };
   t.after(gateway.stop);
   await until(() => /Route/.test(gateway.stdout) || gateway.status !== undefined);

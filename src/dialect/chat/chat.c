@@ -1,4 +1,5 @@
 #include "dialect/chat/chat.h"
+#include "dialect/edit/outline.h"
 
 static void read_usage(struct usage *usage, spw_span object) {
     static const struct usage_fields fields = {
@@ -8,6 +9,10 @@ static void read_usage(struct usage *usage, spw_span object) {
 
 static bool wants_usage(const struct body *body) {
     return json_is_true(spw_json_get(body_field(body, "stream_options"), "include_usage"));
+}
+
+static void ask_for_usage(struct outline *outline) {
+    outline_set_inner(outline, SPAN("\"stream_options\""), "include_usage", SPAN("true"));
 }
 
 static void write_error_event(struct buffer *out, const struct api_error *error) {
@@ -34,7 +39,8 @@ static void write_finish(struct buffer *out, const struct late_finish *finish) {
 }
 
 static const struct codec codec = {chat_read_request,   chat_write_request, &chat_answer_reader,
-                                   &chat_answer_writer, read_usage,         wants_usage};
+                                   &chat_answer_writer, read_usage,         wants_usage,
+                                   ask_for_usage};
 
 const struct dialect chat_dialect = {
     .name = "chat",

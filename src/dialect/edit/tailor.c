@@ -153,6 +153,7 @@ void tailor_outline(struct outline *outline, const struct body *body, const stru
     apply_quirks(outline, fitting);
     if (editing->choose_forms) editing->choose_forms(outline, fitting);
     mark_for_caching(outline, body, fitting);
+    if (fitting->asks_for_usage) dialect->codec->ask_for_usage(outline);
     apply_changes(outline, &fitting->tailoring);
     apply_caps(outline, fitting);
     EACH_REPAIR (repair, &fitting->repairs)
@@ -182,7 +183,7 @@ static bool needs_only_its_model(const struct fitting *fitting) {
     return dialect->model_in_body && dialect->stream_in_body && !dialect->added_members &&
            !tailoring->quirks && !tailoring->change_count && !tailoring->max_output_tokens &&
            !tailoring->caching_dialects && !vector_count(&fitting->repairs.list) &&
-           !fitting->unsealing.any && !fitting->effort;
+           !fitting->unsealing.any && !fitting->effort && !fitting->asks_for_usage;
 }
 
 bool tailor(struct splice *splice, const struct body *body, const struct fitting *fitting) {

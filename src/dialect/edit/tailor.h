@@ -17,6 +17,7 @@ struct fitting {
     struct repairs repairs;  /* borrowed; all are for this dialect */
     enum effort effort;      /* of a translated request, with the client's name for it */
     const char *effort_field;
+    bool asks_for_usage; /* on the gateway's behalf: the client has not */
     /* fitting_prepare sets these. */
     struct unsealing unsealing;
     bool edits_within; /* there is something for edit_member to do */

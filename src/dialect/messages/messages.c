@@ -37,6 +37,7 @@ static const struct codec codec = {messages_read_request,
                                    &messages_answer_reader,
                                    &messages_answer_writer,
                                    read_usage,
+                                   NULL,
                                    NULL};
 
 const struct dialect messages_dialect = {

@@ -23,7 +23,10 @@ void usage_read_totals(struct usage *usage, const struct usage_fields *fields, s
     usage_take(&usage->cache_read, spw_json_get(input_details, "cached_tokens"));
     usage_take(&usage->reasoning,
                span_or(spw_json_get(output_details, "reasoning_tokens"), reasoning));
+    usage_take(&usage->cache_written, spw_json_get(input_details, "cache_write_tokens"));
     if (usage->cache_read > usage->input) usage->cache_read = usage->input;
+    if (usage->cache_written > usage->input - usage->cache_read)
+        usage->cache_written = usage->input - usage->cache_read;
     /* Some providers leave reasoning out of the output, which their total shows. */
     if (stated_total == usage->input + usage->output + usage->reasoning)
         usage->output += usage->reasoning;

@@ -25,6 +25,7 @@ static const struct codec codec = {responses_read_request,
                                    &responses_answer_reader,
                                    &responses_answer_writer,
                                    read_usage,
+                                   NULL,
                                    NULL};
 
 const struct dialect responses_dialect = {

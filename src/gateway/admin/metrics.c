@@ -81,7 +81,8 @@ static void put_latency(struct sheet *s, const char *label, const struct target_
     put_count(begin_sample(s, "_count", "target", label, NULL, NULL), counts->latency_count);
 }
 
-static void put_targets(struct sheet *s, const struct routing *routing, int64_t now_ms) {
+static void put_targets(struct sheet *s, const struct routing *routing, const struct pauses *pauses,
+                        int64_t now_ms) {
     const struct named_target *first = routing->targets, *end = first + routing->target_count, *t;
     begin_family(s, "attempts_total", "counter", "Calls to providers, by how they ended.");
     for (t = first; t < end; t++)
@@ -101,7 +102,8 @@ static void put_targets(struct sheet *s, const struct routing *routing, int64_t 
                  "1 if the target takes requests, and 0 if it is passed over.");
     for (t = first; t < end; t++)
         put_count(begin_sample(s, "", "target", t->link->label, NULL, NULL),
-                  !spw_target_obstacle(&target_shown(t->target)->core, now_ms));
+                  !spw_target_obstacle(&target_shown(t->target)->core, now_ms) &&
+                      !pauses_left_ms(pauses, t->link->label, now_ms));
     begin_family(s, "tokens_total", "counter",
                  "Tokens that providers reported. Input includes cached.");
     for (t = first; t < end; t++) {
@@ -113,6 +115,11 @@ static void put_targets(struct sheet *s, const struct routing *routing, int64_t 
         put_count(begin_sample(s, "", "target", t->link->label, "kind", "output"),
                   (uint64_t)tokens->output);
     }
+    begin_family(s, "cost_total", "counter",
+                 "What answers cost, in the unit of the config's prices.");
+    for (t = first; t < end; t++)
+        buffer_printf(begin_sample(s, "", "target", t->link->label, NULL, NULL), "%.12g\n",
+                      t->target->counts.cost);
     begin_family(s, "time_to_first_token_seconds", "histogram",
                  "From an attempt's start to its first content, or its whole answer.");
     for (t = first; t < end; t++) put_latency(s, t->link->label, &t->target->counts);
@@ -155,6 +162,8 @@ void serve_metrics(struct gateway *gateway, struct conn *conn) {
     put_routes(&s, gateway->routing);
     put_queues(&s, gateway);
     put_groups(&s, gateway->routing->config);
-    put_targets(&s, gateway->routing, gateway_now(gateway));
+    put_single(&s, "unrecorded_total", "counter", "Requests that the history could not record.",
+               history_state(gateway->history).unrecorded);
+    put_targets(&s, gateway->routing, &gateway->pauses, gateway_now(gateway));
     reply_ok(gateway, conn, "text/plain; version=0.0.4; charset=utf-8", &s.out);
 }

@@ -1,4 +1,4 @@
-/* GET /: the files of page/ as one document. It holds no data, and fetches /status. */
+/* GET /: the files of page/ as one document. It holds no data, and fetches what it shows. */
 #include "gateway/access.h"
 #include "gateway/admin/admin.h"
 

@@ -3,6 +3,8 @@
 #include "core/millis.h"
 #include "gateway/access.h"
 #include "gateway/admin/admin.h"
+#include "gateway/request/ledger.h"
+#include "gateway/request/request.h"
 
 /* The provider's words are those behind `health`, or else the latest that it gave. */
 static void put_health(struct buffer *out, struct target *target, const spw_health *health,
@@ -41,6 +43,8 @@ static void put_counts(struct buffer *out, const struct target_counts *counts) {
     json_put_integer(out, "in_flight", counts->in_flight);
     json_put_integer(out, "benches", (int64_t)counts->benches);
     if (counts->latency_count) json_put_integer(out, "latency_ms", counts->recent_latency_ms);
+    json_put_amount(out, "cost", counts->cost);
+    json_put_integer(out, "unreported", (int64_t)counts->unreported);
     json_put(out, "tokens", "{");
     json_put_integer(out, "input", counts->tokens.input);
     json_put_integer(out, "cached", counts->tokens.cache_read);
@@ -59,11 +63,25 @@ static void put_repairs(struct buffer *out, const struct lessons *lessons) {
     buffer_putc(out, ']');
 }
 
-static void put_state(struct buffer *out, const struct link *link, struct target *target,
-                      int64_t now_ms) {
+static void put_state(struct buffer *out, const struct gateway *gateway, const struct link *link,
+                      struct target *target) {
+    int64_t now_ms = gateway_now(gateway),
+            paused_ms = pauses_left_ms(&gateway->pauses, target->label, now_ms);
     json_put_text(out, "target", target->label);
     struct target *shown = target_shown(target), *embedder = target->asides[PURPOSE_EMBED];
-    put_health(out, shown, telling_health(&shown->core, now_ms), &shown->latest_failure, now_ms);
+    if (paused_ms) {
+        json_put_text(out, "state", "paused");
+        json_put_integer(out, "retry_in_s",
+                         paused_ms > UNTIL_RESET_MS / 2 ? 0 : ms_ceil_seconds(paused_ms));
+    } else if (account_exhausted(account_of(&gateway->accounts, &link->provider->holder),
+                                 &link->provider->holder)) {
+        json_put(out, "state", "\"over_budget\",\"retry_in_s\":0");
+    } else {
+        put_health(out, shown, telling_health(&shown->core, now_ms), &shown->latest_failure,
+                   now_ms);
+    }
+    if (shown->answered_ms) json_put_integer(out, "answered_ago_ms", now_ms - shown->answered_ms);
+    if (shown->failed_ms) json_put_integer(out, "failed_ago_ms", now_ms - shown->failed_ms);
     if (embedder && embedder != shown) {
         json_put(out, "embeddings", "{");
         put_health(out, embedder, telling_health(&embedder->core, now_ms),
@@ -84,7 +102,7 @@ static void put_state(struct buffer *out, const struct link *link, struct target
 static void put_target(struct buffer *out, const struct gateway *gateway, const struct link *link,
                        struct target *target) {
     json_put(out, NULL, "{");
-    put_state(out, link, target, gateway_now(gateway));
+    put_state(out, gateway, link, target);
     put_counts(out, &target->counts);
     if (link->group) {
         json_put_integer(out, "group", link->group);
@@ -94,7 +112,7 @@ static void put_target(struct buffer *out, const struct gateway *gateway, const 
     for (size_t i = 0; link->is_pattern && i < gateway->matches.count; i++) {
         if (gateway->matches.all[i].pattern != target->identity) continue;
         json_put(out, NULL, "{");
-        put_state(out, link, gateway->matches.all[i].target, gateway_now(gateway));
+        put_state(out, gateway, link, gateway->matches.all[i].target);
         buffer_putc(out, '}');
     }
     buffer_puts(out, link->is_pattern ? "]}" : "}");
@@ -132,6 +150,71 @@ static void put_if_tripped(struct buffer *out, const struct gateway *gateway,
     buffer_putc(out, '}');
 }
 
+/* The route's longest attempt with no content, if that is well past its target's usual time. */
+static void put_silence(struct buffer *out, const struct gateway *gateway,
+                        const struct route *route) {
+    const struct ledger *longest = NULL;
+    bool is_busy = false;
+    for (int i = 0; i < route->config->link_count; i++)
+        is_busy |= route->targets[i]->counts.in_flight > 0;
+    for (const struct ledger *ledger = NULL;
+         is_busy && (ledger = requests_before(gateway, ledger));) {
+        const struct context *context = ledger->context;
+        if (context->route->record != route->record || ledger->link < 0 || ledger->has_content)
+            continue;
+        int64_t silent_ms = gateway_now(gateway) - ledger->since_ms,
+                patience_ms = context_link(context, ledger->link)->timeouts.patience_ms;
+        bool is_long =
+            patience_ms && silent_ms >= patience_ms &&
+            silent_ms / 3 >= context_target(context, ledger->link)->usual_ms[context->stream];
+        if (is_long && (!longest || ledger->since_ms < longest->since_ms)) longest = ledger;
+    }
+    if (!longest) return;
+    json_put(out, "silent", "{");
+    json_put_text(out, "target", context_link(longest->context, longest->link)->label);
+    json_put_integer(out, "for_ms", gateway_now(gateway) - longest->since_ms);
+    buffer_putc(out, '}');
+}
+
+static void put_latest(struct buffer *out, const struct route_record *record, int64_t now_ms) {
+    if (!record->latest.at_ms) return;
+    json_put(out, "latest", "{");
+    json_put_text(out, "outcome", outcome_name(record->latest.outcome));
+    if (record->latest.target[0]) json_put_text(out, "target", record->latest.target);
+    json_put(out, "fallback", record->latest.is_fallback ? "true" : "false");
+    json_put_integer(out, "ago_ms", now_ms - record->latest.at_ms);
+    buffer_putc(out, '}');
+}
+
+static void put_budgets(struct buffer *out, const struct gateway *gateway,
+                        const struct client *client) {
+    json_put(out, "budgets", "[");
+    EACH_HOLDER (holder, gateway->routing->config) {
+        for (enum period period = 0; period < PERIODS; period++) {
+            if (holder->budgets[period] == 0 ||
+                (client && !client->admin && holder != &client->holder))
+                continue;
+            json_put(out, NULL, "{");
+            json_put_text(out, holder->kind, holder->name);
+            json_put_text(out, "period", period_name(period));
+            json_put_amount(out, "budget", holder->budgets[period]);
+            json_put_amount(
+                out, "spent",
+                account_spent(account_of(&gateway->accounts, holder), period, unix_now_ms()));
+            buffer_putc(out, '}');
+        }
+    }
+    buffer_putc(out, ']');
+}
+
+static void put_store(struct buffer *out, struct history_state history) {
+    json_put(out, "history", "{");
+    json_put(out, "in_file", history.path ? "true" : "false");
+    if (history.problem) json_put_text(out, "problem", history.problem);
+    json_put_integer(out, "unrecorded", (int64_t)history.unrecorded);
+    buffer_putc(out, '}');
+}
+
 static void put_route(struct buffer *out, const struct gateway *gateway,
                       const struct route *route) {
     const struct route_record *record = route->record;
@@ -144,6 +227,9 @@ static void put_route(struct buffer *out, const struct gateway *gateway,
     json_put_integer(out, "activations", (int64_t)record->activations);
     json_put_integer(out, "waits", (int64_t)record->waits);
     json_put_integer(out, "trips", (int64_t)record->trips);
+    json_put_integer(out, "served_by_fallback", (int64_t)record->served_by_fallback);
+    put_latest(out, record, gateway_now(gateway));
+    put_silence(out, gateway, route);
     json_put(out, "targets", "[");
     for (int i = 0; i < route->config->link_count; i++)
         put_target(out, gateway, &route->config->links[i], route->targets[i]);
@@ -158,7 +244,7 @@ static uint64_t oldest_in_ring(uint64_t count, size_t size) {
     return count > size ? count - size : 0;
 }
 
-static void put_history(struct buffer *out, const struct gateway *gateway) {
+static void put_recent(struct buffer *out, const struct gateway *gateway) {
     const struct journal *journal = gateway->journal;
     json_put(out, "timeline", "[");
     for (uint64_t i = oldest_in_ring(gateway->timeline.mark_count, TIMELINE_MARKS);
@@ -197,8 +283,11 @@ void serve_status(struct gateway *gateway, struct conn *conn) {
         if (client_may_use(client, routing->routes[i].config))
             put_route(&out, gateway, &routing->routes[i]);
     buffer_putc(&out, ']');
+    json_put(&out, "admin", !client || client->admin ? "true" : "false");
     put_limits(&out, gateway);
-    put_history(&out, gateway);
+    put_budgets(&out, gateway, client);
+    put_store(&out, history_state(gateway->history));
+    put_recent(&out, gateway);
     buffer_puts(&out, "}\n");
     reply_ok(gateway, conn, JSON_TYPE, &out);
 }

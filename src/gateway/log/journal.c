@@ -29,19 +29,8 @@ struct names level_names(void) {
 
 const char *event_name(enum event_kind kind) { return kinds[kind].name; }
 
-int64_t unix_now_ms(void) {
-    uv_timeval64_t now = {0};
-    uv_gettimeofday(&now);
-    return now.tv_sec * 1000 + now.tv_usec / 1000;
-}
-
 void event_write_json(struct buffer *out, const struct event *event) {
-    time_t seconds = (time_t)(event->unix_ms / 1000);
-    struct tm utc;
-    char date[32];
-    strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &utc));
-    json_key(out, "time");
-    buffer_printf(out, "\"%s.%03dZ\"", date, (int)(event->unix_ms % 1000));
+    json_put_time(out, "time", event->unix_ms);
     json_put_text(out, "level", level_names().of[kinds[event->kind].level]);
     json_put_text(out, "event", event_name(event->kind));
     if (event->route[0]) json_put_text(out, "route", event->route);

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/names.h"
+#include "store/history.h"
 
 #include <stdio.h>
 #include <uv.h>
@@ -24,6 +25,7 @@ struct names level_names(void);
     X(RECOVERY, "recovery", INFO)    \
     X(NOTICE,   "notice",   INFO)    \
     X(BENCH,    "bench",    WARN)    \
+    X(BUDGET,   "budget",   WARN)  \
     X(TRIP,     "trip",     WARN)    \
     X(FAILURE,  "failure",  WARN)    \
     X(REFUSAL,  "refusal",  WARN)    \
@@ -77,6 +79,5 @@ void journal_add(struct journal *journal, enum event_kind kind, struct subject s
 const char *event_name(enum event_kind kind);
 /* The event's members, into an object that is open. */
 void event_write_json(struct buffer *out, const struct event *event);
-int64_t unix_now_ms(void);
 
 #endif

@@ -71,6 +71,7 @@ void causes_add_failure(struct causes *causes, const struct attempt *attempt, sp
 
     if (verdict->evidence.len) hide_quotes(cause.message, &attempt->body->parsed);
     causes->latest_link = link;
+    target->failed_ms = context_now(causes->context);
     causes->latest = target->latest_failure = cause;
     if (change.benched_ms)
         *target_cause(target, target_blamed_health(target, cause.reason, attempt->request.key)) =

@@ -13,6 +13,7 @@ struct causes {
     struct cause latest;   /* that failure, fit for others than the client to see */
     struct rejection kept; /* the one that the client is likeliest to get */
     int kept_link;
+    int withheld_status; /* 503 if a link was paused, else 429 if one was over its budget, else 0 */
 };
 
 void causes_init(struct causes *causes, const struct context *context, const spw_walk *walk);

@@ -20,7 +20,10 @@ static const struct link *fill_in(struct chain *chain, const struct link *patter
 static struct target *matched_target(struct gateway *gateway, const struct link *link,
                                      const struct target *pattern) {
     struct target *named = routing_target(gateway->routing, target_identity(link));
-    return named ? named : matches_get(&gateway->matches, link, pattern->identity, gateway->memory);
+    if (named) return named;
+    struct target *match = matches_get(&gateway->matches, link, pattern->identity, gateway->memory);
+    if (match && !match->is_briefed) news_brief(gateway, match);
+    return match;
 }
 
 static void order_groups(struct chain *chain, uint64_t conversation) {

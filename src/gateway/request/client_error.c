@@ -51,7 +51,8 @@ static void explain_link(struct explanation *out, const struct causes *causes, i
                          ms_ceil_seconds(ms_until(obstacle->until_ms, context_now(context))));
     buffer_putc(&out->targets, '}');
 
-    buffer_printf(&out->brief, "%s%s: %s", separator, label, reason);
+    const char *withheld = context_withheld(context, link);
+    buffer_printf(&out->brief, "%s%s: %s", separator, label, withheld ? withheld : reason);
     buffer_printf(&out->message, "%s%s: %s", separator, label, reason);
     if (words[0]) buffer_printf(&out->message, " (%s)", words);
 }
@@ -59,7 +60,8 @@ static void explain_link(struct explanation *out, const struct causes *causes, i
 static int status_of_walk(const struct causes *causes, spw_move move) {
     const struct context *context = causes->context;
     if (context->purpose == PURPOSE_COUNT_TOKENS && causes->walk->attempts == 0) return 404;
-    if (move.cause == SPW_NOTHING_FITS) return 400;
+    if (move.cause == SPW_NOTHING_FITS)
+        return causes->withheld_status ? causes->withheld_status : 400;
     bool any_limited = false;
     for (int link = 0; link < context->route->config->link_count; link++) {
         const spw_visit *visit = &causes->walk->visits[link];

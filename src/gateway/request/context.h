@@ -4,6 +4,7 @@
 
 #include "gateway/access.h"
 #include "gateway/request/chain.h"
+#include "gateway/state/spending.h"
 
 #define NO_ROOM "the gateway is at its memory limit (limits.memory); try again shortly"
 #define NO_MEMORY "the gateway is out of memory"
@@ -19,6 +20,8 @@ struct context {
     const struct dialect *dialect; /* the client's */
     enum purpose purpose;
     bool stream;
+    const char *model; /* as the client named it */
+    uint64_t number;   /* its id, and the same in hexadecimal */
     char id[REQUEST_ID_SIZE];
 };
 
@@ -33,6 +36,28 @@ static inline uint64_t context_caller(const struct context *context) {
 }
 static inline int64_t context_now(const struct context *context) {
     return gateway_now(context->gateway);
+}
+
+/* Whether the link comes after the route's first target, or its first group. */
+static inline bool context_is_fallback(const struct context *context, int link) {
+    int group = context_link(context, link)->group;
+    return link > 0 && !(group && group == context_link(context, 0)->group);
+}
+
+#define PAUSED "it is paused"
+
+/* Why people's own settings keep every request from the link, or NULL. */
+static inline const char *context_withheld(const struct context *context, int link) {
+    const struct gateway *gateway = context->gateway;
+    const struct stage *stage = &context->chain.stages[link];
+    const struct holder *holder = &stage->link->provider->holder;
+    if (pauses_left_ms(&gateway->pauses, stage->link->label, context_now(context)) ||
+        pauses_left_ms(&gateway->pauses, context->route->config->links[stage->place].label,
+                       context_now(context)))
+        return PAUSED;
+    return account_exhausted(account_of(&gateway->accounts, holder), holder)
+               ? "its provider's budget is spent"
+               : NULL;
 }
 
 #endif

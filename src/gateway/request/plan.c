@@ -58,8 +58,9 @@ const struct dialect *plan_dialect(const struct context *context, const struct b
     return dialect;
 }
 
-void mending_teach(const struct mending *mending, const struct context *context, int link) {
-    if (mending->link != link) return;
+bool mending_teach(const struct mending *mending, const struct context *context, int link) {
+    if (mending->link != link || !vector_count(&mending->made.list)) return false;
     EACH_REPAIR (repair, &mending->made)
         lessons_learn(&context_target(context, link)->lessons, repair, context_caller(context));
+    return true;
 }

@@ -17,7 +17,7 @@ struct repairs plan_repairs(const struct context *context, const struct mending 
  * named in `dropped`, which may be NULL. */
 const struct dialect *plan_dialect(const struct context *context, const struct body *body, int link,
                                    const struct repairs *repairs, struct dropped *dropped);
-/* They have led to an answer. */
-void mending_teach(const struct mending *mending, const struct context *context, int link);
+/* They have led to an answer. False if there were none. */
+bool mending_teach(const struct mending *mending, const struct context *context, int link);
 
 #endif

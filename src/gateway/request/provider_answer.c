@@ -10,6 +10,7 @@ void provider_answer_begin(struct provider_answer *a, const struct upstream_requ
         .context = context,
         .dialect = request->dialect,
         .is_translated = request->draft != NULL,
+        .hides_usage = request->fitting.asks_for_usage,
         .options = {.from = request->dialect->codec,
                     .to = client,
                     .streamed = context->stream,
@@ -59,6 +60,7 @@ static struct ending end_conversion(struct provider_answer *a) {
 
 static void read_usage(struct provider_answer *a, const spw_signal *signal) {
     if (json_is_object(signal->usage)) a->dialect->codec->read_usage(&a->usage, signal->usage);
+    a->has_usage = a->usage.input || a->usage.output;
 }
 
 struct ending provider_answer_take_whole(struct provider_answer *a, struct buffer *bytes) {
@@ -135,7 +137,10 @@ static struct ending take_frame(struct provider_answer *a, spw_span frame, bool 
     }
     if (!a->id[0] && verdict.signal.continued) note_id(a, event.data);
     if (verdict.unsaid) add_finish(a, verdict.unsaid);
-    pass_event(a, frame, event, is_cut);
+    bool is_only_usage =
+        verdict.signal.usage.ptr && !verdict.signal.content && !verdict.signal.finished;
+    if (!(a->hides_usage && is_only_usage && a->stream.finished))
+        pass_event(a, frame, event, is_cut);
     /* After a dialect's own last event, some providers have a closing mark too. */
     return verdict.signal.last && !verdict.signal.shape ? ANSWERED : trouble(a);
 }

@@ -17,7 +17,9 @@ struct provider_answer {
     struct buffer scratch; /* for an event that does not lie in its frame as it is */
     spw_stream stream;
     struct usage usage;
-    char id[80]; /* JSON: the provider's, for a finish that we add */
+    bool has_usage;
+    bool hides_usage; /* we asked for its event, and the client did not */
+    char id[80];      /* JSON: the provider's, for a finish that we add */
 };
 
 void provider_answer_begin(struct provider_answer *a, const struct upstream_request *request,

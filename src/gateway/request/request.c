@@ -3,6 +3,7 @@
 #include "gateway/models.h"
 #include "gateway/request/watch.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define LACKS_COUNT_MS 600000
@@ -11,6 +12,7 @@ enum flow { MORE, PARK, DONE };
 
 struct request {
     struct context context;
+    struct responder responder;
     struct list in_gateway;
     struct routing *routing;
     enum flow (*step)(struct request *);
@@ -40,6 +42,13 @@ static uint64_t tell_fingerprint(void *request) {
 static spw_fit tell_fit(void *request, int link) {
     struct request *r = request;
     char why[SPW_MESSAGE_SIZE];
+    const char *withheld = context_withheld(&r->context, link);
+    if (withheld) {
+        causes_add_unfit(&r->causes, link, withheld);
+        r->causes.withheld_status =
+            strcmp(withheld, PAUSED) == 0 || r->causes.withheld_status == 503 ? 503 : 429;
+        return SPW_UNFIT;
+    }
     spw_fit fit = request_body_fit(&r->body, link, &r->waker, why);
     if (fit == SPW_UNFIT) causes_add_unfit(&r->causes, link, why);
     return fit;
@@ -52,8 +61,8 @@ static void stir_queue(struct gateway *gateway) {
 
 static void end_attempt(struct request *r) {
     stir_queue(r->context.gateway);
+    watch_attempt_end(&r->watch, &r->attempt);
     attempt_end(&r->attempt);
-    watch_attempt(&r->watch, -1);
     waker_end_claim(&r->waker);
     if (!r->reply.committed) buffer_free(&r->reply.out);
 }
@@ -115,27 +124,45 @@ static int64_t *usual_ms(const struct request *r, int link) {
     return &context_target(&r->context, link)->usual_ms[r->context.stream];
 }
 
+static void share_change(struct request *r, spw_change change, spw_reason reason) {
+    struct target *target = context_target(&r->context, r->attempt.request.link);
+    struct gateway *gateway = r->context.gateway;
+    int key = r->attempt.request.key;
+    if (r->context.purpose != PURPOSE_ANSWER) return;
+    if (change.benched_ms)
+        news_tell_health(gateway, target, target_blamed_health(target, reason, key));
+    if (!change.recovered) return;
+    news_tell_health(gateway, target, &target->core.health);
+    news_tell_health(gateway, target, &target->core.keys[key]);
+}
+
 static void report_content(struct request *r) {
     if (r->has_content) return;
-    r->has_content = r->context.chain.stages[r->attempt.request.link].owner->has_answered = true;
+    r->has_content = true;
+    context_target(&r->context, r->attempt.request.link)->answered_ms =
+        r->context.chain.stages[r->attempt.request.link].owner->answered_ms = now_ms(r);
     int64_t *usual = usual_ms(r, r->attempt.request.link),
             took_ms = now_ms(r) - r->attempt.started_ms;
     *usual = *usual ? (*usual * 3 + took_ms) / 4 : took_ms;
-    mending_teach(&r->body.mending, &r->context, r->attempt.request.link);
+    if (mending_teach(&r->body.mending, &r->context, r->attempt.request.link))
+        watch_lesson(&r->watch, r->attempt.request.link, &r->body.mending.made);
     spw_change change = spw_turn_content(r->turn, now_ms(r));
     if (is_counted(r)) watch_content(&r->watch, &r->attempt, change);
+    share_change(r, change, SPW_REASON_OK);
 }
 
 static void report_success(struct request *r) {
     report_content(r);
     spw_change change = spw_turn_report(r->turn, SPW_REASON_OK, 0, now_ms(r));
     if (is_counted(r)) watch_result(&r->watch, &r->attempt, SPW_REASON_OK, change);
+    share_change(r, change, SPW_REASON_OK);
     watch_outcome(&r->watch, OUTCOME_OK);
 }
 
 static void record_failure(struct request *r, const struct verdict *verdict, spw_change change) {
     causes_add_failure(&r->causes, &r->attempt, change);
     watch_result(&r->watch, &r->attempt, verdict->judgement.reason, change);
+    share_change(r, change, verdict->judgement.reason);
 }
 
 static void report_failure(struct request *r, const struct verdict *verdict) {
@@ -250,7 +277,8 @@ static enum flow step_choose(struct request *r) {
     }
     if (move.cause == SPW_NOTHING_FITS && r->body.lacked_room) return fail_by_our_fault(r, NO_ROOM);
     client_error_of_walk(new_error(r), move, &r->causes, request_body_malformed_field(&r->body));
-    r->error.retry_is_useless = spw_turn_get(r->turn, SPW_RETRY_IS_USELESS);
+    r->error.retry_is_useless =
+        spw_turn_get(r->turn, SPW_RETRY_IS_USELESS) && r->causes.withheld_status != 503;
     return fail(r);
 }
 
@@ -265,6 +293,7 @@ static void on_closed(uv_handle_t *timer) {
 /* Success, failure and a hang-up all end here. The connection may have moved on by now. */
 static void request_end(struct request *r) {
     end_attempt(r);
+    ledger_end(&r->watch.ledger);
     spw_turn_cancel(r->turn, now_ms(r));
     buffer_free(&r->reply.out);
     client_error_free(&r->error);
@@ -275,7 +304,8 @@ static void request_end(struct request *r) {
     uv_close((uv_handle_t *)&r->waker.timer, on_closed);
 }
 
-void request_hang_up(struct request *r) {
+static void on_hangup(struct responder *responder) {
+    struct request *r = CONTAINER_OF(responder, struct request, responder);
     /* Some clients leave as soon as they have read the finish. */
     bool is_served =
         r->step == step_flush || (r->step == step_attempt && attempt_is_whole(&r->attempt));
@@ -288,7 +318,8 @@ void request_hang_up(struct request *r) {
     request_end(r);
 }
 
-void request_run(struct request *r) {
+/* Something has happened. Every step works out for itself what, so an extra call does no harm. */
+static void request_run(struct request *r) {
     enum flow flow;
     uv_update_time(r->context.gateway->loop);
     do {
@@ -314,6 +345,35 @@ void requests_run_all(struct gateway *gateway) {
 
 static void on_wake(struct waker *waker) {
     request_run(CONTAINER_OF(waker, struct request, waker));
+}
+
+static void on_drain(struct responder *responder) {
+    request_run(CONTAINER_OF(responder, struct request, responder));
+}
+
+const struct ledger *requests_before(const struct gateway *gateway, const struct ledger *later) {
+    const struct list *node =
+        later ? CONTAINER_OF(later, struct request, watch.ledger)->in_gateway.prev
+              : gateway->requests.prev;
+    return node == &gateway->requests
+               ? NULL
+               : &CONTAINER_OF(node, struct request, in_gateway)->watch.ledger;
+}
+
+/* A request that has begun may finish, whatever is spent meanwhile. */
+static enum flow step_admit(struct request *r) {
+    const struct client *client = r->context.who.configured;
+    const char *period =
+        client ? account_exhausted(account_of(&r->context.gateway->accounts, &client->holder),
+                                   &client->holder)
+               : NULL;
+    r->step = step_choose;
+    if (!period) return MORE;
+    char message[64];
+    snprintf(message, sizeof message, "this client's %s budget is spent", period);
+    client_error_of_limit(new_error(r), "budget_exceeded", message, INT32_MAX);
+    r->error.retry_is_useless = true;
+    return fail(r);
 }
 
 static void set_gates(struct request *r) {
@@ -343,7 +403,8 @@ static void start(struct request *r, struct conn *conn) {
     list_append(&gateway->requests, &r->in_gateway);
     r->routing = gateway->routing;
     r->routing->refs++;
-    conn_request(conn)->data = r;
+    r->responder = (struct responder){on_drain, on_hangup};
+    conn_request(conn)->data = &r->responder;
 
     spw_request request = {context->who.client, context->who.session, tell_fingerprint, tell_fit,
                            r};
@@ -358,7 +419,8 @@ static void start(struct request *r, struct conn *conn) {
     causes_init(&r->causes, context, spw_turn_walk(r->turn));
     client_reply_init(&r->reply, context, spw_turn_walk(r->turn), conn);
     r->watch = (struct watch){.context = context, .causes = &r->causes};
-    r->step = step_choose;
+    ledger_begin(&r->watch.ledger, context);
+    r->step = step_admit;
     request_run(r);
 }
 
@@ -391,7 +453,11 @@ static void begin_routed(struct gateway *gateway, struct conn *conn,
         refuse(gateway, conn, 503, "out_of_memory", NO_MEMORY);
         return;
     }
-    gateway_name_request(gateway, r->context.id);
+    struct arena *arena = &r->context.chain.arena;
+    r->context.model = arena_text(arena, (spw_span){model.text, model.length});
+    r->context.who.name =
+        r->context.who.configured ? r->context.who.name : arena_text(arena, span_of(http->peer));
+    r->context.number = gateway_name_request(gateway, r->context.id);
     r->body = (struct request_body){.context = &r->context,
                                     .bytes = buffer_take(&http->body),
                                     .memo = buffer_take(memo),

@@ -2,6 +2,7 @@
  * Each part below has its own struct and header, and none calls request.c or a part above it.
  *
  *   watch             the log and the counts, which decide nothing
+ *   ledger            its record, and what it cost
  *   client_error      why the request failed, in the client's dialect
  *   causes            why each target did not serve
  *   client_reply      the head and bytes that go to the client
@@ -16,14 +17,13 @@
 
 #include "gateway/instance.h"
 
-struct request;
+struct ledger;
 
 void request_begin(struct gateway *gateway, struct conn *conn, const struct asked_endpoint *asked);
-/* Something has happened. Every step works out for itself what, so an extra call does no harm. */
-void request_run(struct request *r);
 void requests_run_all(struct gateway *gateway);
 /* Those that have waited for a place, and have one now. */
 void requests_run_queued(struct gateway *gateway);
-void request_hang_up(struct request *r);
+/* Those in flight, the latest first; `later` is NULL to start. NULL after the last. */
+const struct ledger *requests_before(const struct gateway *gateway, const struct ledger *later);
 
 #endif

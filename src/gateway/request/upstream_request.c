@@ -62,6 +62,9 @@ bool upstream_request_build(struct upstream_request *u, const struct request_bod
         u->fitting.effort = u->draft->effort;
         u->fitting.effort_field = u->draft->effort_field;
     }
+    const struct codec *codec = u->dialect->codec;
+    u->fitting.asks_for_usage = context->stream && context_link(context, link)->price.is_known &&
+                                codec->wants_usage && !codec->wants_usage(u->source);
     fitting_prepare(&u->fitting, u->source);
     choose_betas(u);
     splice_begin(&u->splice, u->source->text, &context->gateway->budget);

@@ -1,6 +1,8 @@
 #include "gateway/request/watch.h"
 
 #include "core/millis.h"
+#include "core/utf8.h"
+#include "gateway/log/quotes.h"
 
 #define SAY(watch, kind, link, ...)                                                                \
     journal_add((watch)->context->gateway->journal, EVENT_##kind,                                  \
@@ -48,6 +50,24 @@ static void add_mark(const struct context *context, int link, const char *what, 
     struct subject subject = subject_of(context, link);
     timeline_add(&context->gateway->timeline, subject.route, subject.target, what, took_ms,
                  context_now(context));
+}
+
+static void notify(const struct watch *watch, enum notice_kind kind, int link, const char *format,
+                   ...) PRINTF_LIKE(4, 5);
+static void notify(const struct watch *watch, enum notice_kind kind, int link, const char *format,
+                   ...) {
+    const struct context *context = watch->context;
+    if (!context->config->receiver_count || context->purpose == PURPOSE_COUNT_TOKENS) return;
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_puts(&text, "Spillway: ");
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    struct subject subject = subject_of(context, link);
+    notices_post(&context->gateway->notices, context->config, kind,
+                 link < 0 ? subject.route : subject.target, subject, buffer_text(&text));
+    buffer_free(&text);
 }
 
 static void watch_send(struct watch *watch, spw_move move) {
@@ -104,9 +124,26 @@ static void watch_trip(struct watch *watch, spw_verdict verdict) {
     char message[SPW_GUARD_MESSAGE_SIZE];
     spw_guard_message(&watch->causes->walk->guard, verdict, message, sizeof message);
     SAY(watch, TRIP, -1, "%s", message);
+    notify(watch, NOTICE_TRIP, -1,
+           "%s keeps resending a failing request on the route %s, so its %s. Look at that agent, "
+           "and run `spillway requests --failed`.",
+           context->who.name, context->route->config->name, message);
+}
+
+static const char *wait_name(spw_move move) {
+    if (move.kind == SPW_MOVE_PAUSE) return "memory";
+    if (move.kind != SPW_MOVE_WAIT) return NULL;
+    switch (move.cause) {
+    case SPW_QUEUED: return "queue";
+    case SPW_PACED: return "pacing";
+    case SPW_AWAITING_PROBE: return "probe";
+    case SPW_WAITING_OUT: return "wait_out";
+    default: return "throttle";
+    }
 }
 
 void watch_move(struct watch *watch, spw_move move) {
+    ledger_move(&watch->ledger, watch->causes->walk, wait_name(move));
     if (move.kind == SPW_MOVE_SEND) watch_send(watch, move);
     if (move.kind == SPW_MOVE_WAIT) watch_wait(watch, move);
     if (move.verdict.kind == SPW_TRIPPED) watch_trip(watch, move.verdict);
@@ -114,15 +151,35 @@ void watch_move(struct watch *watch, spw_move move) {
 }
 
 void watch_attempt(struct watch *watch, int link) {
+    watch->busy = counts_of(watch, link);
+    watch->busy->in_flight++;
+    ledger_attempt(&watch->ledger, link);
+}
+
+static void count_result(struct watch *watch, const struct attempt *attempt, const char *reason,
+                         const char *message) {
+    double cost = ledger_result(&watch->ledger, attempt, reason, message);
+    if (cost > 0) watch->busy->cost += cost;
+}
+
+void watch_attempt_end(struct watch *watch, const struct attempt *attempt) {
+    if (watch->ledger.link >= 0) count_result(watch, attempt, "cancelled", NULL);
     if (watch->busy) watch->busy->in_flight--;
-    watch->busy = link < 0 ? NULL : counts_of(watch, link);
-    if (watch->busy) watch->busy->in_flight++;
+    watch->busy = NULL;
+}
+
+static const char *advice_for(spw_reason reason) {
+    if (reason == SPW_REASON_BILLING) return " Top up the account, and then run `spillway reset`.";
+    if (reason == SPW_REASON_AUTH) return " Check its key.";
+    return reason == SPW_REASON_MODEL_NOT_FOUND ? " Check the model's name." : "";
 }
 
 static void watch_change(struct watch *watch, const struct attempt *attempt, spw_change change) {
     int link = attempt->request.link, key = attempt->request.key;
-    if (change.recovered)
+    if (change.recovered) {
         SAY(watch, RECOVERY, link, "%s works again", name_of(watch, link, key).text);
+        notify(watch, NOTICE_RECOVERY, link, "%s works again.", name_of(watch, link, key).text);
+    }
     if (!change.benched_ms) return;
     const struct cause *cause = &watch->causes->latest;
     struct target *target = context_target(watch->context, link);
@@ -135,6 +192,9 @@ static void watch_change(struct watch *watch, const struct attempt *attempt, spw
         name_of(watch, link, health == &target->core.health ? -1 : key).text,
         is_aside ? " at " : "", is_aside ? scope : "", spw_duration_format(change.benched_ms).text,
         is_stated ? ", as it asked" : "", describe(cause).text);
+    notify(watch, NOTICE_BENCH, link, "%s gave %s, and is passed over for now.%s",
+           name_of(watch, link, health == &target->core.health ? -1 : key).text,
+           describe(cause).text, advice_for(cause->reason));
 }
 
 void watch_content(struct watch *watch, const struct attempt *attempt, spw_change change) {
@@ -145,18 +205,21 @@ void watch_content(struct watch *watch, const struct attempt *attempt, spw_chang
     counts->recent_latency_ms =
         counts->latency_count ? (counts->recent_latency_ms * 3 + ms) / 4 : ms;
     counts->latency_count++;
+    ledger_content(&watch->ledger);
     counts->latency_sum_ms += ms;
     watch_change(watch, attempt, change);
 }
 
-void watch_result(struct watch *watch, const struct attempt *attempt, spw_reason reason,
-                  spw_change change) {
+static void watch_ending(struct watch *watch, const struct attempt *attempt, spw_reason reason,
+                         const char *message) {
     const struct context *context = watch->context;
     int link = attempt->request.link;
     struct target_counts *counts = counts_of(watch, link);
     const struct usage *usage = &attempt->answer.usage;
     int64_t took_ms = context_now(context) - attempt->started_ms;
     counts->attempts[reason]++;
+    counts->unreported += reason == SPW_REASON_OK && !attempt->answer.has_usage;
+    count_result(watch, attempt, spw_reason_name(reason), message);
     counts->tokens.input = ms_add(counts->tokens.input, usage->input);
     counts->tokens.cache_read = ms_add(counts->tokens.cache_read, usage->cache_read);
     counts->tokens.output = ms_add(counts->tokens.output, usage->output);
@@ -165,34 +228,80 @@ void watch_result(struct watch *watch, const struct attempt *attempt, spw_reason
         SAY(watch, ATTEMPT, link, "%s gave %s in %s",
             name_of(watch, link, attempt->request.key).text, spw_reason_name(reason),
             spw_duration_format(took_ms).text);
+}
+
+void watch_result(struct watch *watch, const struct attempt *attempt, spw_reason reason,
+                  spw_change change) {
+    watch_ending(watch, attempt, reason, reason ? watch->causes->latest.message : NULL);
     watch_change(watch, attempt, change);
+}
+
+static struct line describe_repairs(const struct repairs *repairs) {
+    struct buffer text = {0};
+    struct line line;
+    EACH_REPAIR (repair, repairs) {
+        if (text.len) buffer_puts(&text, " and ");
+        repair_describe(&text, repair);
+    }
+    spw_utf8_line(buffer_span(&text), line.text, sizeof line.text);
+    buffer_free(&text);
+    return line;
 }
 
 void watch_repair(struct watch *watch, const struct attempt *attempt) {
     int link = attempt->request.link;
-    struct buffer text = {0};
-    EACH_REPAIR (repair, &attempt->verdict.repairs) {
-        if (text.len) buffer_puts(&text, " and ");
-        repair_describe(&text, repair);
-    }
-    watch_result(watch, attempt, attempt->verdict.judgement.reason, (spw_change){0});
+    spw_judgement judgement = attempt->verdict.judgement;
+    hide_quotes(judgement.message, &attempt->body->parsed);
+    watch_ending(watch, attempt, judgement.reason, judgement.message);
     SAY(watch, REPAIR, link, "%s refused the request; trying it again with a repair that %s",
-        name_of(watch, link, -1).text, buffer_text(&text));
-    buffer_free(&text);
+        name_of(watch, link, -1).text, describe_repairs(&attempt->verdict.repairs).text);
+}
+
+void watch_lesson(struct watch *watch, int link, const struct repairs *repairs) {
+    notify(watch, NOTICE_REPAIR, link,
+           "%s refused a request, and took it after a repair that %s. If that change matters, "
+           "choose another model.",
+           name_of(watch, link, -1).text, describe_repairs(repairs).text);
+}
+
+static void note_latest(const struct watch *watch, enum outcome outcome) {
+    struct route_record *route = watch->context->route->record;
+    const struct record *record = &watch->ledger.record;
+    route->latest.at_ms = context_now(watch->context);
+    route->latest.outcome = outcome;
+    route->latest.is_fallback = outcome == OUTCOME_OK && record->counts[COUNT_FALLBACK] > 0;
+    route->served_by_fallback += route->latest.is_fallback;
+    snprintf(route->latest.target, sizeof route->latest.target, "%.*s",
+             SPAN_ARG(record->texts[TEXT_TARGET]));
 }
 
 void watch_outcome(struct watch *watch, enum outcome outcome) {
     const struct context *context = watch->context;
     context->route->record->requests[outcome]++;
+    watch->ledger.record.texts[TEXT_OUTCOME] = span_of(outcome_name(outcome));
+    if (outcome == OUTCOME_OK) watch->ledger.record.counts[COUNT_STATUS] = 200;
     if (outcome != OUTCOME_OK)
         timeline_name_client(&context->gateway->timeline, context->who.client, context->who.name);
+    bool was_left_in_peace = outcome == OUTCOME_CANCELLED &&
+                             (watch->ledger.has_content || watch->causes->latest_link < 0);
+    bool is_clients_own =
+        watch->latest_move.cause == SPW_OVER_LIMIT || !watch->causes->walk->trail_len;
+    if (context->purpose != PURPOSE_COUNT_TOKENS && !was_left_in_peace && !is_clients_own)
+        note_latest(watch, outcome);
 }
 
 void watch_error(struct watch *watch, const struct client_error *error) {
     spw_span summary = buffer_span(&error->summary);
     watch_outcome(watch, error->outcome);
+    watch->ledger.record.counts[COUNT_STATUS] = error->is_event ? 200 : error->status;
+    buffer_add(&watch->ledger.error, summary);
     if (summary.len && error->is_event)
         SAY(watch, FAILURE, -1, "sent an error event: %.*s", SPAN_ARG(summary));
     if (summary.len && !error->is_event)
         SAY(watch, FAILURE, -1, "replied %d: %.*s", error->status, SPAN_ARG(summary));
+    if (watch->latest_move.kind == SPW_MOVE_FAIL && watch->latest_move.cause != SPW_OVER_LIMIT &&
+        error->status >= 429 && summary.len)
+        notify(watch, NOTICE_EXHAUSTED, -1,
+               "requests on the route %s are failing (%.*s). Run `spillway status` for the causes.",
+               watch->context->route->config->name, SPAN_ARG(summary));
 }

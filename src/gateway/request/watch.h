@@ -4,17 +4,22 @@
 #define SPILLWAY_GATEWAY_REQUEST_WATCH_H
 
 #include "gateway/request/client_error.h"
+#include "gateway/request/ledger.h"
 
 struct watch {
     const struct context *context;
     const struct causes *causes;
     spw_move latest_move;
+    struct ledger ledger;
     struct target_counts *busy; /* those of the attempt in flight, or NULL */
 };
 
 void watch_move(struct watch *watch, spw_move move);
-/* An attempt at `link` has begun, or with -1 the latest has ended. */
 void watch_attempt(struct watch *watch, int link);
+/* With or without a result. There may have been none. */
+void watch_attempt_end(struct watch *watch, const struct attempt *attempt);
+/* These repairs have led to an answer. */
+void watch_lesson(struct watch *watch, int link, const struct repairs *repairs);
 /* The first content of a stream, or a whole answer. */
 void watch_content(struct watch *watch, const struct attempt *attempt, spw_change change);
 /* After a failure has joined the causes. */

@@ -6,11 +6,17 @@ struct account *account_of(const struct accounts *accounts, const struct holder 
     return accounts->all.items[index_find(&accounts->by_id, holder->id)];
 }
 
+struct account *accounts_find(const struct accounts *accounts, uint64_t id) {
+    size_t place = index_find(&accounts->by_id, id);
+    return place == INDEX_NONE ? NULL : accounts->all.items[place];
+}
+
 static bool open_account(struct accounts *accounts, const struct holder *holder) {
     if (index_find(&accounts->by_id, holder->id) == INDEX_NONE) {
         accounts->all.bytes.failed = accounts->by_id.slots.failed = false;
         struct account *fresh = vector_reserve(&accounts->all, 1) ? calloc(1, sizeof *fresh) : NULL;
         if (!fresh) return false;
+        fresh->id = holder->id;
         index_put(&accounts->by_id, holder->id, vector_count(&accounts->all));
         vector_push(&accounts->all, fresh); /* NOLINT(clang-analyzer-unix.Malloc): it has room */
         if (accounts->by_id.slots.failed) return false;
@@ -42,6 +48,7 @@ void accounts_limit(const struct accounts *accounts, const struct config *config
 void accounts_free(struct accounts *accounts) {
     for (size_t i = 0; i < vector_count(&accounts->all); i++) {
         free(accounts->all.items[i]->gate);
+        vector_free(&accounts->all.items[i]->tallies);
         free(accounts->all.items[i]);
     }
     vector_free(&accounts->all);

@@ -8,8 +8,19 @@
 #include "config/config.h"
 #include "spillway/gate.h"
 
+/* What one run of one instance has spent. Each only grows within its period, so tallies merge by
+ * taking the larger, and nothing is counted twice. */
+struct tally {
+    uint64_t origin;
+    int64_t periods[PERIODS]; /* days, and months, since 1970 */
+    double spent[PERIODS];
+};
+
 struct account {
+    uint64_t id;
     spw_gate *gate; /* NULL until it has limits */
+    VECTOR(struct tally) tallies;
+    bool has_news; /* our own tally has changed since it was told */
 };
 
 /* All zeros is none. */
@@ -24,6 +35,8 @@ bool accounts_open(struct accounts *accounts, const struct config *config);
 void accounts_limit(const struct accounts *accounts, const struct config *config);
 /* Of a config that they have been opened for. */
 struct account *account_of(const struct accounts *accounts, const struct holder *holder);
+/* NULL if there is none. */
+struct account *accounts_find(const struct accounts *accounts, uint64_t id);
 void accounts_free(struct accounts *accounts);
 
 #endif

@@ -4,8 +4,9 @@
 static struct match *least_needed(struct matches *matches) {
     struct match *least = matches->all;
     for (struct match *match = least; match < matches->all + matches->count; match++) {
-        bool has_answered = match->target->has_answered;
-        if (has_answered == least->target->has_answered ? match->used < least->used : !has_answered)
+        bool has_answered = match->target->answered_ms != 0;
+        if (has_answered == (least->target->answered_ms != 0) ? match->used < least->used
+                                                              : !has_answered)
             least = match;
     }
     return least;

@@ -27,7 +27,14 @@ static inline const char *outcome_name(enum outcome outcome) {
 /* What has happened on a route. It outlasts reloads. */
 struct route_record {
     int refs;
-    uint64_t requests[OUTCOME_COUNT], activations, waits, trips;
+    uint64_t requests[OUTCOME_COUNT], activations, waits, trips, served_by_fallback;
+    /* The latest request that says something of the route: not one that its client merely left. */
+    struct {
+        int64_t at_ms; /* 0 for none */
+        enum outcome outcome;
+        bool is_fallback;
+        char target[128];
+    } latest;
     struct {
         uint64_t client, session;
         int64_t until_ms;

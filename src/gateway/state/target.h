@@ -19,6 +19,8 @@ struct cause {
 
 struct target_counts {
     uint64_t attempts[SPW_REASON_COUNT], benches;
+    uint64_t unreported; /* answers that came with no usage */
+    double cost;
     int in_flight;
     struct usage tokens;
     uint64_t latency_buckets[LATENCY_BUCKETS], latency_count; /* of the time to the first token */
@@ -30,7 +32,9 @@ struct target {
     int refs;
     uint64_t identity;
     const char *label;
-    bool has_answered;
+    bool is_briefed;                     /* it has had the news that came before it was made */
+    uint64_t versions[1 + SPW_MAX_KEYS]; /* of the news of its health, and then of each key's */
+    int64_t answered_ms, failed_ms;      /* the latest of each; 0 for never */
     /* Counting tokens and embedding each have a target of their own, once they are used, so that
      * they never touch the health that conversations rely on. Only this one has counts. */
     struct target *asides[PURPOSES];

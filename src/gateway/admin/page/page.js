@@ -1,170 +1,164 @@
-// Draws /status every second. Text reaches the page only as text nodes.
+// Asks the gateway every second, draws what it says, and carries out the reader's orders.
+import { clock, counted, duration, element, find, having, say, update } from "./dom.js";
+import { drawRequests } from "./requests.js";
+import { drawRoutes, headline } from "./routes.js";
+import { drawUsage } from "./usage.js";
+
 const POLL_MS = 1000;
-const SPANS_S = [30, 60, 120, 300, 900, 3600];
-const REJECTIONS = ["bad_request", "payload_too_large", "context_overflow", "content_policy"];
-const STATES = {
-  ready: ["good", () => "Ready"],
-  benched: ["bad", (wait) => `Benched, next try in ${wait}`],
-  held_off: ["warn", (wait) => `Asked to wait, back in ${wait}`],
-  probe_due: ["warn", () => "The next request is its probe"],
-  probing: ["warn", () => "Being probed"],
-};
-const EVENT_TONES = { recovery: "good", bench: "bad", failure: "bad", error: "bad", trip: "trip", notice: "quiet" };
+const USAGE_MS = 5000;
+const PAGE_OF_REQUESTS = 12;
+const EVENT_TONES = { recovery: "good", bench: "bad", failure: "bad", error: "bad", trip: "bad", notice: "idle" };
 
-const find = (selector) => document.querySelector(selector);
-const sum = (counts) => Object.values(counts).reduce((total, count) => total + count, 0);
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const view = { toggled: new Map(), limit: PAGE_OF_REQUESTS, usageAt: 0, round: 0 };
 
-function element(tag, className, ...children) {
-  const node = Object.assign(document.createElement(tag), { className });
-  node.append(...children.filter(Boolean));
-  return node;
-}
-
-// What has not changed stays in place, so that its text can be selected.
-function update(parent, children) {
-  if (parent.childNodes.length !== children.length) return parent.replaceChildren(...children);
-  [...parent.childNodes].forEach((old, i) => {
-    const fresh = children[i];
-    if (old.isEqualNode(fresh)) return;
-    if (old.cloneNode().isEqualNode(fresh.cloneNode())) update(old, [...fresh.childNodes]);
-    else old.replaceWith(fresh);
+async function ask(path, body) {
+  const key = sessionStorage.getItem("key");
+  const reply = await fetch(path, {
+    headers: key ? { "x-api-key": key } : {},
+    signal: AbortSignal.timeout(5 * POLL_MS),
+    ...(body && { method: "POST", body: JSON.stringify(body) }),
   });
+  return { code: reply.status, ...(await reply.json()) };
 }
 
-function duration(seconds) {
-  const [large, size, small, unit] = seconds < 3600 ? ["min", 60, "s", 1] : ["h", 3600, "min", 60];
-  const rest = Math.floor((seconds % size) / unit);
-  return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / size)} ${large}${rest ? ` ${rest} ${small}` : ""}`;
+function announce(tone, verdict, why = "") {
+  find("#banner").className = tone;
+  say("#verdict", verdict);
+  say("#why", why);
 }
 
-function stateOf({ state, retry_in_s }) {
-  const [tone, describe] = STATES[state];
-  return { tone, text: describe(duration(retry_in_s)) };
+function drawSettings({ routes }) {
+  const base = new URL(".", location).href.slice(0, -1);
+  const names = routes.slice(0, 8).map(({ name }) => (name === "*" ? "any name" : name));
+  return [
+    ["OpenAI's clients", `OPENAI_BASE_URL=${base}/v1`],
+    ["Anthropic's", `ANTHROPIC_BASE_URL=${base}`],
+    ["Gemini's", `GOOGLE_GEMINI_BASE_URL=${base}`],
+    ["Model", names.join(", ")],
+    ["Key", sessionStorage.getItem("key") ? "one from this gateway's clients" : "any text"],
+  ].flatMap(([name, value]) => [element("span.quiet", name), element("code", value)]);
 }
 
-function drawTarget(target, place) {
-  const { tone, text } = stateOf(target);
-  const ready = target.state === "ready";
-  const cause = `${ready ? "Last failure: " : ""}${target.reason}${target.status >= 300 ? ` (${target.status})` : ""}`;
-  const keys = target.keys.length > 1 ? target.keys : [];
-  const latency = "latency_ms" in target ? ` · ${target.latency_ms} ms to first token` : "";
-  return element(
-    "li",
-    `target ${tone}`,
-    element("h3", "", `${place + 1}. ${target.target}`),
-    element("p", "state", text),
-    target.reason && element("p", ready ? "words quiet" : "words", element("b", "", cause), " ", target.message),
-    ...keys.map((key) =>
-      element("p", "quiet", `Key ${key.position}: ${stateOf(key).text}`, key.reason && ` (${key.reason})`),
-    ),
-    element(
-      "p",
-      "counts quiet",
-      `${target.attempts.ok} ok · ${sum(target.attempts) - target.attempts.ok} failed${latency}`,
-    ),
-  );
-}
-
-function drawRoute({ name, requests, activations, targets, tripped }) {
-  const counts = `${requests.ok} of ${counted(sum(requests), "request")} served · ${counted(activations, "fallback")}`;
-  const drawCaller = ({ client, session, retry_in_s }) =>
-    element(
-      "p",
-      "tripped",
-      `Breaker tripped for ${client}${session ? `, session ${session}` : ""}: no fallbacks for ${duration(retry_in_s)}`,
-    );
-  return element(
-    "section",
-    "",
-    element(
-      "div",
-      "heading",
-      element("h2", "", name === "*" ? "Any model" : `Route ${name}`),
-      element("p", "quiet", counts),
-    ),
-    element("ol", "chain", ...targets.map(drawTarget)),
-    ...tripped.map(drawCaller),
-  );
-}
-
-function drawMark({ ago_ms, took_ms, outcome, route }, spanMs) {
-  const mark = element("i", { ok: "good", trip: "trip" }[outcome] ?? (REJECTIONS.includes(outcome) ? "warn" : "bad"));
-  mark.title = `${outcome} on route ${route}`;
-  mark.style.right = `${(100 * ago_ms) / spanMs}%`;
-  mark.style.width = `${(100 * took_ms) / spanMs}%`;
-  return mark;
-}
-
-function drawTimeline({ timeline, routes }) {
-  const span = SPANS_S.find((seconds) => seconds * 1000 > (timeline[0]?.ago_ms ?? 0)) ?? SPANS_S.at(-1);
-  const labels = new Set(routes.flatMap(({ targets }) => targets.map(({ target }) => target)));
-  const drawLane = (label) => [
-    element("span", "quiet", label ?? "breaker"),
-    element(
-      "div",
-      "lane",
-      ...timeline.filter(({ target }) => target === label).map((mark) => drawMark(mark, span * 1000)),
-    ),
+function drawNotes({ history, limits, cluster }) {
+  const lost = history.unrecorded ? ` ${counted(history.unrecorded, "request")} could not be recorded.` : "";
+  return [
+    (history.problem || lost) &&
+      element("p.note.bad", history.problem && `The history cannot be written: ${history.problem}.`, lost),
+    cluster &&
+      (cluster.connected
+        ? element(
+            "p.note.good",
+            `Cluster ${cluster.name}: ${cluster.members.map(({ name, self }) => (self ? `${name} (this one)` : name)).join(", ")}`,
+          )
+        : element("p.note.warn", `Cluster ${cluster.name}: this instance carries on alone, since ${cluster.problem}.`)),
+    ...limits
+      .filter(({ queued }) => queued)
+      .map(({ provider, client, queued }) =>
+        element("p.note.warn", `${provider ?? client} is at a limit, with ${queued} waiting.`),
+      ),
   ];
-  const axis = element("div", "axis quiet", element("span", "", `${duration(span)} ago`), element("span", "", "now"));
-  return [...[...labels, undefined].flatMap(drawLane), axis];
 }
 
 function drawEvent({ time, event, message }) {
-  const clock = element("time", "quiet", new Date(time).toLocaleTimeString([], { hour12: false }));
-  return element(
-    "li",
-    EVENT_TONES[event] ?? "warn",
-    clock,
-    element("span", "state", event),
-    element("span", "", message),
-  );
-}
-
-function announce(tone, text) {
-  const verdict = find("#verdict");
-  verdict.className = tone;
-  if (verdict.textContent !== text) verdict.textContent = text;
+  const parts = [element("time.quiet", clock(time)), element("span.state", event), element("span", message)];
+  return having({ "data-key": time + message }, element(`li.${EVENT_TONES[event] ?? "warn"}`, parts));
 }
 
 function draw(status) {
-  const isOut = ({ state }) => state !== "ready" && state !== "probe_due";
-  const down = status.routes.filter(({ targets }) => targets.every(isOut)).length;
-  const out = new Set(status.routes.flatMap(({ targets }) => targets.filter(isOut).map(({ target }) => target))).size;
-  if (down) announce("bad", `No target is ready on ${counted(down, "route")}`);
-  else announce(out ? "warn" : "good", out ? `${counted(out, "target")} passed over` : "Every target takes requests");
+  const [tone, ...words] = headline(status.routes);
+  announce(tone, ...words);
+  if (view.isNew !== (tone === "idle")) find("#connect").open = view.isNew = tone === "idle";
   const mib = (bytes) => +(bytes / 2 ** 20).toFixed(1);
-  find("#vitals").textContent =
-    `${status.in_flight} in flight · ${mib(status.bytes_held)} of ${mib(status.bytes_limit)} MiB held · up ${duration(status.uptime_s)}`;
-  update(find("#routes"), status.routes.map(drawRoute));
-  update(find("#timeline"), drawTimeline(status));
-  const events = status.events.slice(-20).reverse().map(drawEvent);
-  update(find("#events"), events.length ? events : [element("p", "quiet", "None yet.")]);
+  say(
+    "#vitals",
+    `${status.in_flight} in flight · ${mib(status.bytes_held)} of ${mib(status.bytes_limit)} MiB · up ${duration(status.uptime_s * 1000)}`,
+  );
+  update(find("#notes"), drawNotes(status));
+  update(find("#settings"), drawSettings(status));
+  update(find("#routes"), drawRoutes(status, view.toggled));
+  const events = status.events.slice(-12).reverse().map(drawEvent);
+  update(find("#events"), events.length ? events : [element("p.quiet", "None yet.")]);
 }
 
+async function drawHistory(status, isCurrent) {
+  const id = location.hash.slice(1);
+  const isUsageDue = Date.now() - view.usageAt > USAGE_MS;
+  const [list, one, hours] = await Promise.all([
+    ask(`requests?limit=${view.limit}${find("#failed").checked ? "&failed" : ""}`),
+    id && ask(`requests/${encodeURIComponent(id)}`),
+    isUsageDue && ask("usage?by=hour"),
+  ]);
+  if (!isCurrent()) return;
+  const problem = [list, one].find(({ code }) => code > 200)?.error.message;
+  update(find("#requests"), [
+    problem && element("p.note.bad", problem),
+    ...drawRequests(list.requests ?? [], one.steps && one),
+  ]);
+  find("#more").hidden = list.requests?.length !== view.limit;
+  if (!isUsageDue) return;
+  view.usageAt = Date.now();
+  update(find("#usage"), hours.usage ? drawUsage(hours.usage, status) : [element("p.note.bad", hours.error.message)]);
+}
+
+function askForKey() {
+  if (sessionStorage.getItem("key")) announce("bad", "That key was not accepted");
+  else if (find("#sign-in").hidden) announce("idle", "Sign in to see this gateway");
+  sessionStorage.removeItem("key");
+  for (const part of ["#vitals", "#notes", "#settings", "#routes", "#requests", "#usage", "#events"])
+    update(find(part), []);
+}
+
+// A later call takes over from an earlier one.
 async function poll() {
-  const key = sessionStorage.getItem("key");
+  const round = ++view.round;
+  const isCurrent = () => round === view.round;
   try {
-    const headers = key ? { "x-api-key": key } : {};
-    const reply = await fetch("status", { headers, signal: AbortSignal.timeout(5 * POLL_MS) });
-    const refused = reply.status === 401;
-    find("#sign-in").hidden = !refused;
-    find("main").hidden = refused;
-    if (refused) return announce("warn", key ? "That key was not accepted" : "A key is needed");
-    draw(await reply.json());
-    find("main").className = "";
+    const status = await ask("status");
+    if (!isCurrent()) return;
+    const isRefused = status.code === 401;
+    if (isRefused) askForKey();
+    else draw(status);
+    view.heardAt = Date.now();
+    find("#sign-in").hidden = !isRefused;
+    find("#sign-out").hidden = !sessionStorage.getItem("key");
+    Object.assign(find("main"), { hidden: isRefused, className: "" });
+    if (!isRefused) await drawHistory(status, isCurrent);
   } catch {
+    if (!isCurrent()) return;
     find("main").className = "stale";
-    announce("bad", "The gateway does not answer; still trying");
+    find("#sign-in").hidden = true;
+    announce(
+      "bad",
+      "The gateway does not answer",
+      `Still trying.${view.heardAt ? ` What is below is from ${clock(view.heardAt)}.` : ""}`,
+    );
   }
-  setTimeout(poll, POLL_MS);
+  setTimeout(() => isCurrent() && poll(), POLL_MS);
 }
 
-find("#sign-in").addEventListener("submit", (event) => {
+async function obey({ id, dataset: { order, target, route, request }, ariaExpanded }) {
+  if (id === "sign-out") sessionStorage.removeItem("key");
+  if (id === "more") view.limit = Math.min(view.limit * 4, 1000);
+  if (route) view.toggled.set(route, ariaExpanded !== "true");
+  if (request) history.replaceState(null, "", ariaExpanded === "true" ? "#" : `#${request}`);
+  if (order) {
+    const { error } = await ask(order, { target }).catch(() => ({ error: { message: "the gateway does not answer" } }));
+    find("#refusal").hidden = !error;
+    say("#refusal", `${target} is as it was: ${error?.message}`);
+  }
+  poll();
+}
+
+addEventListener("click", ({ target }) => {
+  const control = target.closest("button, #failed");
+  if (control && !control.closest("#sign-in")) obey(control);
+});
+addEventListener("submit", (event) => {
   event.preventDefault();
-  find("#sign-in").hidden = true;
-  sessionStorage.setItem("key", find("#key").value.replace(/[^!-~]/g, ""));
+  if (event.target.id === "search") history.replaceState(null, "", `#${find("#wanted").value.trim().toLowerCase()}`);
+  else sessionStorage.setItem("key", find("#key").value.replace(/[^!-~]/g, ""));
+  find("#key").value = "";
+  view.usageAt = 0;
   poll();
 });
 poll();

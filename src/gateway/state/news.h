@@ -1,0 +1,46 @@
+/* What outlasts this process: benches, pauses and spending. Each is a line of text, which is saved
+ * under a key that names what it is about. A line holds digests and durations, and never a name. */
+#ifndef SPILLWAY_GATEWAY_STATE_NEWS_H
+#define SPILLWAY_GATEWAY_STATE_NEWS_H
+
+#include "gateway/state/pauses.h"
+#include "gateway/state/target.h"
+#include "spillway/news.h"
+
+#include <uv.h>
+
+#define KEPT_RUMOURS 128
+
+struct gateway;
+
+/* News of a target that is not known here, though a pattern may come to match it. */
+struct rumour {
+    uint64_t identity;
+    int slot, status;
+    spw_news news;
+    int64_t heard_ms;
+};
+
+struct newsroom {
+    uint64_t origin;                     /* this run's */
+    uv_timer_t timer;                    /* spending is told in batches */
+    struct rumour rumours[KEPT_RUMOURS]; /* a ring */
+    size_t rumour_count;
+};
+
+/* Each of these follows a change of our own. */
+void news_tell_health(struct gateway *gateway, struct target *target, const spw_health *health);
+/* For each health of the target that was ever news. */
+void news_tell_reset(struct gateway *gateway, struct target *target);
+void news_tell_pause(struct gateway *gateway, struct pause *pause);
+void news_tell_spending_soon(struct gateway *gateway);
+void news_tell_spending(struct gateway *gateway);
+/* Tells all that is known again, to whoever may have missed some. */
+void news_repeat(struct gateway *gateway);
+
+/* False if the line is damaged, or of a later format. */
+bool news_hear(struct gateway *gateway, spw_span line, int64_t age_ms);
+/* For a target that has just been made. */
+void news_brief(struct gateway *gateway, struct target *target);
+
+#endif

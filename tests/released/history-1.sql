@@ -1,0 +1,20 @@
+-- A history file of format 1, as 0.2.0 writes it. Every later release must open it whole.
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE requests (id INTEGER PRIMARY KEY, client TEXT, route TEXT, model TEXT, outcome TEXT, target TEXT, error TEXT, steps TEXT, duration_ms INTEGER, status INTEGER, fallback INTEGER, input INTEGER, cached INTEGER, cache_write INTEGER, output INTEGER, cost REAL);
+INSERT INTO requests VALUES(7542667240626923747,'127.0.0.1','main','main','ok','b/m',NULL,'[{"at_ms":0,"took_ms":8,"target":"a/m","reason":"billing","status":402,"message":"No credit left"},{"at_ms":8,"took_ms":3,"target":"b/m","reason":"ok","status":200}]',11,200,1,7,0,0,3,6.600000000000000506e-05);
+INSERT INTO requests VALUES(7542667240684947566,'127.0.0.1','main','main','ok','b/m',NULL,'[{"at_ms":0,"took_ms":0,"target":"a/m","skipped":"billing"},{"at_ms":0,"took_ms":2,"target":"b/m","reason":"ok","status":200}]',2,200,1,7,0,0,3,6.600000000000000506e-05);
+INSERT INTO requests VALUES(7542667240697959871,'127.0.0.1',NULL,NULL,'refused',NULL,'the model "other" matches no route; the routes are: main',NULL,NULL,404,NULL,NULL,NULL,NULL,NULL,NULL);
+CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT, saved_ms INTEGER) WITHOUT ROWID;
+INSERT INTO state VALUES('1h 6a711b19344ef57f 1','1h 6a711b19344ef57f 1 1fdd52 1 2 192 493e0 493e0',1798312006164);
+INSERT INTO state VALUES('1s e0ec7d93b2b32219 779a5b98afafdd52','1s e0ec7d93b2b32219 779a5b98afafdd52 514d 203a0 2ab 203a0 0 0',1798312006164);
+CREATE TABLE usage (minute, client, route, target, fallback, requests, failed, unreported, unpriced, input, cached, cache_write, output, cost, PRIMARY KEY (minute, client, route, target, fallback)) WITHOUT ROWID;
+INSERT INTO usage VALUES(29971866,'127.0.0.1','','',0,1,1,0,0,0,0,0,0,0);
+INSERT INTO usage VALUES(29971866,'127.0.0.1','main','b/m',1,2,0,0,0,14,0,0,6,0.00013200000000000001012);
+CREATE INDEX requests_failed ON requests (id) WHERE outcome != 'ok';
+CREATE INDEX requests_of_client ON requests (client, id);
+CREATE TRIGGER count_usage AFTER INSERT ON requests BEGIN INSERT INTO usage VALUES ((new.id >> 22) / 60000, ifnull(new.client, ''), ifnull(new.route, ''), ifnull(new.target, ''), new.fallback IS 1, 1, new.outcome != 'ok', new.target NOTNULL AND new.input ISNULL, new.target NOTNULL AND new.cost ISNULL, ifnull(new.input, 0), ifnull(new.cached, 0), ifnull(new.cache_write, 0), ifnull(new.output, 0), ifnull(new.cost, 0)) ON CONFLICT DO UPDATE SET requests = requests + 1, failed = failed + excluded.failed, unreported = unreported + excluded.unreported, unpriced = unpriced + excluded.unpriced, input = input + excluded.input, cached = cached + excluded.cached, cache_write = cache_write + excluded.cache_write, output = output + excluded.output, cost = cost + excluded.cost; END;
+COMMIT;
+PRAGMA application_id = 1397774129;
+PRAGMA user_version = 1;
+PRAGMA journal_mode = WAL;
