@@ -51,12 +51,12 @@ endforeach()
 add_library(spillway::spillway ALIAS spillway_static)
 add_library(spillway::shared ALIAS spillway_shared)
 
-# Bytes in, bytes out: like core, this needs libc alone.
+# Bytes in, bytes out: this needs libc, and zlib for a checksum.
 file(GLOB_RECURSE dialect_sources CONFIGURE_DEPENDS src/base/*.c src/dialect/*.c)
 add_library(spillway_dialect STATIC EXCLUDE_FROM_ALL ${dialect_sources})
 target_include_directories(spillway_dialect PUBLIC src)
 target_compile_definitions(spillway_dialect PUBLIC _GNU_SOURCE _DARWIN_C_SOURCE) # memmem
-target_link_libraries(spillway_dialect PUBLIC spillway_static)
+target_link_libraries(spillway_dialect PUBLIC spillway_static z)
 
 if(SPILLWAY_PROGRAM)
   include(cmake/program.cmake)

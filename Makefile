@@ -75,7 +75,7 @@ test-arm: ## the C tests on arm64 and armhf, under emulation
 	@scripts/test-arm
 
 AGENTS = @openai/codex@0.177.3 opencode-ai@1.19.5 @mariozechner/pi-coding-agent@0.73.1 \
-	@anthropic-ai/claude-code@2.1.358
+	@anthropic-ai/claude-code@2.1.358 @google/gemini-cli@0.72.0
 
 build/agents/node_modules/.bin/claude:
 	npm install --prefix build/agents --no-audit --no-fund --ignore-scripts $(AGENTS)

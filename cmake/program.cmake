@@ -1,7 +1,8 @@
 # The gateway and the command line, and the system packages that they need.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libuv libcurl>=7.80 yaml-0.1 libxxhash sqlite3)
+pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libuv libcurl>=7.80 yaml-0.1 libxxhash sqlite3
+  libcrypto zlib)
 
 pkg_check_modules(llhttp QUIET IMPORTED_TARGET libllhttp)
 if(llhttp_FOUND)
@@ -19,7 +20,7 @@ else()
   target_compile_options(spillway_llhttp PRIVATE -w)
 endif()
 
-file(GLOB_RECURSE gateway_sources CONFIGURE_DEPENDS src/config/*.c src/net/*.c src/store/*.c src/gateway/*.c)
+file(GLOB_RECURSE gateway_sources CONFIGURE_DEPENDS src/auth/*.c src/config/*.c src/net/*.c src/store/*.c src/gateway/*.c)
 
 # The live page's files, as the strings page_html, page_css and page_js. Its modules become one.
 set(page_html page.html)

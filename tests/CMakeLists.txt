@@ -1,7 +1,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-# Core and the dialects need libc alone, so these also build for other processors.
+# Core and the dialects need only libc and zlib, so these also build for other processors.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c sim/*_test.c)
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)

@@ -98,3 +98,12 @@ struct buffer buffer_take(struct buffer *b) {
     *b = (struct buffer){.budget = taken.budget, .is_owed = taken.is_owed};
     return taken;
 }
+
+void buffer_put_escaped(struct buffer *b, spw_span text, const char *kept) {
+    for (const char *c = text.ptr; c != span_end(text); c++) {
+        if (is_alnum(*c) || (*c && (strchr("-._~", *c) || strchr(kept, *c))))
+            buffer_putc(b, *c);
+        else
+            buffer_printf(b, "%%%02X", (unsigned char)*c);
+    }
+}

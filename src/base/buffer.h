@@ -47,6 +47,8 @@ static inline void buffer_puts(struct buffer *b, const char *text) { buffer_add(
 static inline void buffer_putc(struct buffer *b, char c) { buffer_add(b, (spw_span){&c, 1}); }
 /* In decimal, for paths where printf would show in a profile. */
 void buffer_put_count(struct buffer *b, uint64_t count);
+/* Percent-encoded, but for letters, digits, "-._~" and the characters of `kept`. */
+void buffer_put_escaped(struct buffer *b, spw_span text, const char *kept);
 void buffer_printf(struct buffer *b, const char *format, ...) PRINTF_LIKE(2, 3);
 void buffer_vprintf(struct buffer *b, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 /* The contents with a NUL after them; "" if the buffer has failed. */

@@ -10,6 +10,8 @@ static const char *options_of(struct arena *arena, const struct link *link) {
     struct buffer text = {0};
     const struct tailoring *tailoring = &link->tailoring;
     const struct holder *holder = &link->provider->holder;
+    if (link->provider->key_sources[0]) buffer_puts(&text, ", renewed");
+    if (link->provider->auth == AUTH_SIGV4) buffer_puts(&text, ", signed");
     if (holder->key_weights[0]) buffer_puts(&text, ", spread");
     if (link->group) buffer_printf(&text, ", balanced with weight %d", link->weight);
     if (holder->limits.concurrency)
@@ -30,11 +32,10 @@ static const char *options_of(struct arena *arena, const struct link *link) {
 }
 
 static const char *dialects_of(struct arena *arena, const struct link *link) {
-    const struct provider *provider = link->provider;
     struct buffer text = {0};
-    buffer_puts(&text, provider->first_dialect->name);
+    buffer_puts(&text, link->first_dialect->name);
     for (size_t i = 0; i < DIALECT_COUNT; i++)
-        if (provider->homes[i] && dialects[i] != provider->first_dialect &&
+        if (link_speaks(link, i) && dialects[i] != link->first_dialect &&
             link->avoid[i] != AVOID_ALWAYS)
             buffer_printf(&text, "+%s", dialects[i]->name);
     return arena_adopt(arena, &text);

@@ -121,7 +121,7 @@ static enum result rehearse(uv_loop_t *loop, const struct gateway *gateway, cons
 
     struct buffer path = {0}, body = {0};
     buffer_puts(&path, dialect->client_prefix);
-    endpoint_write_path(&path, &dialect->endpoints[purpose], model, true);
+    dialect_write_path(&path, dialect, purpose, model, true);
     rehearsal_write(&body, dialect, purpose, model);
     uint64_t started_ns = uv_hrtime();
     exchange = ask(loop, gateway, buffer_text(&path), buffer_span(&body));
@@ -145,7 +145,7 @@ static bool probe(uv_loop_t *loop, const struct gateway *gateway, const struct r
     }
     bool embeds = strstr(route->links->model, "embed") != NULL, all_work = true;
     enum result result = WORKS;
-    for (size_t i = 0; i < (embeds ? 1 : DIALECT_COUNT) && result != DOWN; i++) {
+    for (size_t i = 0; i < (embeds ? 1 : CLIENT_DIALECT_COUNT) && result != DOWN; i++) {
         printf("  %-*s  %-10s  ", width, i ? "" : route->links->label,
                embeds ? "embeddings" : dialects[i]->name);
         result = rehearse(loop, gateway, route->name, dialects[i],

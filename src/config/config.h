@@ -18,7 +18,18 @@ struct timeouts {
     int64_t keep_alive_ms, client_ms, shutdown_ms; /* a provider or target cannot override these */
 };
 
-enum auth { AUTH_BEARER, AUTH_X_API_KEY, AUTH_API_KEY, AUTH_BY_DIALECT };
+enum auth { AUTH_BEARER, AUTH_X_API_KEY, AUTH_API_KEY, AUTH_BY_DIALECT, AUTH_SIGV4 };
+
+/* Where a key that changes comes from: a command or a file. */
+struct key_source {
+    const char **argv;
+    const char *path;
+    bool is_aws;      /* it gives AWS's credentials */
+    bool is_google;   /* the file is exchanged for a token */
+    bool has_own_ttl; /* else `ttl_ms` is for a key that does not state its life */
+    int64_t ttl_ms, timeout_ms;
+    uint64_t id;
+};
 
 struct header {
     const char *name, *value;
@@ -75,7 +86,10 @@ struct provider {
     const char *query;                   /* "" for none */
     const struct dialect *first_dialect; /* takes what has to be translated */
     enum auth auth;
+    const char *region; /* for AUTH_SIGV4, whose keys are JSON */
+    /* For a key with a source, what stands for it. */
     const char *keys[SPW_MAX_KEYS];
+    const struct key_source *key_sources[SPW_MAX_KEYS];
     int key_count; /* may be 0 */
     struct header *headers;
     size_t header_count;
@@ -99,12 +113,18 @@ struct link {
     int64_t context_window;
     struct price price;
     struct tailoring tailoring;
+    unsigned spoken; /* a bit for each of its provider's dialects that the model is served in */
+    const struct dialect *first_dialect; /* the one of those that takes what has to be translated */
     enum avoidance avoid[DIALECT_COUNT];
     bool repairs, caches_prompts, has_own_quirks;
     bool is_pattern;   /* its model has a `*`, for what the route's matched */
     int group, weight; /* the members of a `balance` stand together, and share a number above 0 */
     struct timeouts timeouts;
 };
+
+static inline bool link_speaks(const struct link *link, size_t dialect) {
+    return link->spoken >> dialect & 1;
+}
 
 /* When a stream starts to reach the client. */
 enum commit { COMMIT_FIRST, COMMIT_END };
@@ -152,7 +172,7 @@ struct receiver {
 
 struct secret {
     spw_span text;
-    const struct secret *next;
+    struct secret *next;
 };
 
 struct config {
@@ -173,7 +193,8 @@ struct config {
     struct receiver *receivers;
     size_t receiver_count;
     const struct holder *holders; /* of them all */
-    const struct secret *secrets;
+    struct secret *secrets;
+    bool has_changing_keys;
     const char *warnings; /* a line each */
 };
 

@@ -46,4 +46,29 @@ unsigned read_quirks(struct document *d, const struct node *node, unsigned other
 const char *read_key(struct document *d, const struct node *node, struct config *config);
 void add_secret(struct config *config, spw_span text);
 
+/* `what` names the key's source, since a message must not show the key. */
+const char *check_key(struct document *d, const struct node *at, const char *what, const char *key,
+                      struct config *config);
+void read_key_pool(struct document *d, const struct node *node, bool spreads, struct provider *p,
+                   struct config *config);
+void take_preset_key(struct document *d, const struct node *at, const struct preset *preset,
+                     struct provider *p, struct config *config);
+struct key_source read_key_source(struct document *d, const struct node *node);
+/* What it leaves at 0 gets its default. */
+void add_key_source(struct provider *p, struct key_source source, struct config *config);
+/* The value of the first that is set, of a list such as "A|B"; or NULL. */
+const char *first_variable(struct document *d, const char *names);
+bool has_header(const struct provider *p, const char *names);
+
+/* A preset whose address and keys follow from settings of its own. */
+struct cloud {
+    const char *preset, *fields;
+    /* After any api_key. Gives the provider a key if it has none, and returns its base URL. `url`
+     * is the user's, or NULL. */
+    const char *(*read)(struct document *d, const struct node *at, const struct node *node,
+                        const char *url, struct provider *p, struct config *config);
+};
+/* NULL if it is none. */
+const struct cloud *cloud_of(const struct preset *preset);
+
 #endif

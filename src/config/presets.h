@@ -6,7 +6,7 @@
 
 struct preset_dialect {
     const struct dialect *dialect; /* NULL after the last */
-    const char *own_url;           /* NULL if it is at the preset's base URL */
+    const char *own_url;           /* NULL if it is at the preset's base URL; a path follows that */
     bool is_partial;               /* agents fare better through a translation */
 };
 
@@ -23,9 +23,8 @@ extern const struct preset presets[];
 extern const size_t preset_count;
 
 const struct preset *preset_find(spw_span name);
-/* Fills in the dialects that a model there is better off without. */
-void usual_avoidance(const struct provider *provider, const char *model,
-                     enum avoidance avoid[DIALECT_COUNT]);
+/* Fills in the dialects that its model is served in, and those that it is better off without. */
+void choose_dialects(struct link *link);
 /* A bit for each dialect in which a request must ask for its prompt to be cached. */
 unsigned caching_dialects(const struct provider *provider, const char *model);
 /* The dialect that another tool's config means by this name, or NULL. */

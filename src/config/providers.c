@@ -9,81 +9,6 @@
 #define TOKEN_PUNCTUATION "!#$%&'*+-.^_`|~"
 #define SECRET_WORDS "key|auth|token|secret|cookie|password|sig|code"
 
-void add_secret(struct config *config, spw_span text) {
-    struct secret *secret = text.len ? arena_array(&config->arena, 1, sizeof *secret) : NULL;
-    if (!secret) return;
-    *secret = (struct secret){text, config->secrets};
-    config->secrets = secret;
-}
-
-/* `what` names the key's source, since a message must not show the key. */
-static const char *check_key(struct document *d, const struct node *at, const char *what,
-                             const char *key, struct config *config) {
-    if (span_starts_nocase(span_of(key), "bearer ")) key += strspn(key + 6, " ") + 6;
-    for (const char *c = key; *c; c++)
-        if ((unsigned char)*c <= ' ' || (unsigned char)*c >= 0x7F)
-            document_fail(
-                d, at, "%s has a space or a character that is not ASCII inside it; paste it again",
-                what);
-    add_secret(config, span_of(key));
-    return key;
-}
-
-const char *read_key(struct document *d, const struct node *node, struct config *config) {
-    spw_span written = span_trim(span_of(node->text));
-    bool bare_variable =
-        written.len > 1 && written.ptr[0] == '$' &&
-        strspn(written.ptr + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") == written.len - 1;
-    if (bare_variable || span_starts(written, "os.environ/"))
-        document_fail(d, node, "to read a variable, write ${%.*s}",
-                      SPAN_ARG(span_after(written, bare_variable ? 1 : 11)));
-    return check_key(d, node, "this key", read_text(d, node, ""), config);
-}
-
-static void read_key_pool(struct document *d, const struct node *node, bool spreads,
-                          struct provider *p, struct config *config) {
-    if (node_item_count(node) > SPW_MAX_KEYS)
-        document_fail(d, node, "a pool holds at most %d keys; remove some", SPW_MAX_KEYS);
-    for (size_t i = 0; i < node_item_count(node) && document_ok(d); i++) {
-        const struct node *item = node_item(node, i), *weight = node_field(item, "weight");
-        if (node_field(item, "key") && expect_fields(d, item, "key|weight"))
-            item = node_field(item, "key");
-        if (weight && !spreads) document_fail(d, weight, "a key's weight needs spread_keys: true");
-        const char *key = read_key(d, item, config);
-        p->holder.key_weights[p->key_count] =
-            spreads ? (int)read_count(d, weight, MAX_WEIGHT, 1) : 0;
-        int twin = 0;
-        while (twin < p->key_count && strcmp(p->keys[twin], key) != 0) twin++;
-        if (twin < p->key_count)
-            document_warn(d, node_item(node, i), "this key repeats key %d, and is skipped",
-                          twin + 1);
-        else
-            p->keys[p->key_count++] = key;
-    }
-}
-
-static bool has_header(const struct provider *p, const char *names) {
-    for (size_t i = 0; i < p->header_count; i++)
-        if (span_in(span_of(p->headers[i].name), names)) return true;
-    return false;
-}
-
-static void take_preset_key(struct document *d, const struct node *at, const struct preset *preset,
-                            struct provider *p, struct config *config) {
-    if (has_header(p, "authorization|x-api-key|api-key")) return;
-    for (spw_span rest = span_of(preset->key_variables); rest.len;) {
-        const char *variable = arena_text(d->arena, span_cut(&rest, '|'));
-        spw_span key = trim_pasted(span_of(getenv(variable)));
-        if (!key.len) continue;
-        p->keys[p->key_count++] = check_key(d, at, variable, arena_text(d->arena, key), config);
-        return;
-    }
-    int usual = (int)strcspn(preset->key_variables, "|");
-    if (!preset->key_optional)
-        document_fail(d, at, "%s needs a key; set it with: export %.*s=...", preset->name, usual,
-                      preset->key_variables);
-}
-
 static bool sounds_secret(spw_span name) {
     for (; name.len; name = span_after(name, 1))
         for (spw_span words = SPAN(SECRET_WORDS); words.len;) {
@@ -135,16 +60,28 @@ static const struct dialect *read_dialect(struct document *d, const struct node 
     return dialects[read_choice(d, node, NAMES_OF(names), 0)];
 }
 
-static const char *own_url_of(const struct preset *preset, const struct dialect *dialect) {
+/* NULL if its home is not known. */
+static const char *home_of(struct document *d, const struct preset *preset,
+                           const struct dialect *dialect, const struct provider *p,
+                           bool has_own_url) {
+    const char *own = NULL;
     for (size_t i = 0; preset && i < DIALECT_COUNT; i++)
-        if (preset->speaks[i].dialect == dialect) return preset->speaks[i].own_url;
-    return NULL;
+        if (preset->speaks[i].dialect == dialect) own = preset->speaks[i].own_url;
+    if (!own) return p->base_url;
+    if (own[0] == '/') return arena_printf(d->arena, "%s%s", p->base_url, own);
+    if (!has_own_url) return own;
+    /* Under a base_url of the user's own, only a home above the preset's can be found. */
+    if (!span_starts(span_of(preset->base_url), own)) return NULL;
+    spw_span url = span_of(p->base_url);
+    const char *below = preset->base_url + strlen(own);
+    if (span_ends_nocase(url, below))
+        return arena_text(d->arena, span_first(url, url.len - strlen(below)));
+    return span_ends_nocase(url, strrchr(own, '/')) ? p->base_url : NULL;
 }
 
 static void read_endpoints(struct document *d, const struct node *at, const struct node *node,
-                           const struct preset *preset, struct provider *p) {
+                           const struct preset *preset, const char *base_url, struct provider *p) {
     const struct node *url = node_field(node, "base_url"), *listed = node_field(node, "dialect");
-    const char *base_url = read_text(d, url, preset ? preset->base_url : NULL);
     if (!base_url) {
         document_fail(d, at,
                       "%s needs a base_url under `providers`, such as https://llm.example.com/v1",
@@ -154,14 +91,13 @@ static void read_endpoints(struct document *d, const struct node *at, const stru
     const struct dialect *implied = read_base_url(d, url, base_url, p);
     for (size_t i = 0; i < node_item_count(listed); i++) {
         const struct dialect *dialect = read_dialect(d, node_item(listed, i));
-        add_dialect(p, dialect, url ? NULL : own_url_of(preset, dialect));
+        add_dialect(p, dialect, home_of(d, preset, dialect, p, url != NULL));
     }
     if (node_item_count(listed)) return;
     if (implied || !preset) add_dialect(p, implied ? implied : USUAL_DIALECT, NULL);
     for (size_t i = 0; preset && i < DIALECT_COUNT && preset->speaks[i].dialect; i++) {
-        /* Under a base_url of the user's own, a dialect's separate home is not known. */
-        const struct preset_dialect *spoken = &preset->speaks[i];
-        if (!url || !spoken->own_url) add_dialect(p, spoken->dialect, spoken->own_url);
+        const char *home = home_of(d, preset, preset->speaks[i].dialect, p, url != NULL);
+        if (home) add_dialect(p, preset->speaks[i].dialect, home);
     }
 }
 
@@ -242,6 +178,13 @@ static uint64_t identity_of(const struct provider *p) {
     return hash;
 }
 
+static bool is_plain_entry(const struct preset *namesake, const struct node *node) {
+    const struct node *url = node_field(node, "base_url");
+    if (!cloud_of(namesake) || !url) return false;
+    return !node_field(node, "region") && !node_field(node, "project") &&
+           !node_field(node, "location") && !node_field(node, "credentials");
+}
+
 /* `node` is NULL for a preset with no entry. */
 static const struct provider *add_provider(struct document *d, const struct node *at,
                                            const char *name, const struct node *node,
@@ -249,6 +192,8 @@ static const struct provider *add_provider(struct document *d, const struct node
     struct provider *p = arena_array(d->arena, 1, sizeof *p);
     if (!p) return NULL;
     const struct preset *namesake = preset_find(span_of(name));
+    /* An entry that only shares a cloud's name, as for a proxy, is a plain provider. */
+    if (is_plain_entry(namesake, node)) namesake = NULL;
     const struct preset *preset =
         node_field(node, "preset") ? read_preset(d, node_field(node, "preset")) : namesake;
     *p = (struct provider){.name = namesake ? namesake->name : name,
@@ -258,13 +203,24 @@ static const struct provider *add_provider(struct document *d, const struct node
                            .timeouts = config->timeouts,
                            .next = config->providers};
     config->providers = p;
+    const struct cloud *cloud = cloud_of(preset);
     expect_fields(
         d, node,
-        "preset|base_url|dialect|api_key|auth|api_version|headers|ca_file|timeouts|quirks|"
-        "errors|repair|prompt_cache|limits|spread_keys|budget");
-    read_endpoints(d, at, node, preset, p);
-    read_query(d, node_field(node, "api_version"), p, config);
+        arena_printf(
+            d->arena,
+            "preset|base_url|dialect|api_key|auth|api_version|headers|ca_file|timeouts|quirks|"
+            "errors|repair|prompt_cache|limits|spread_keys|budget|%s",
+            cloud ? cloud->fields : ""));
     read_headers(d, node_field(node, "headers"), p, config);
+    read_holder(d, node, "provider", p->name, &p->holder, config);
+    read_key_pool(d, node_field(node, "api_key"),
+                  read_flag(d, node_field(node, "spread_keys"), false), p, config);
+    if (p->key_count && node_field(node, "credentials"))
+        document_fail(d, at, "%s has both api_key and credentials; keep one of them", p->name);
+    const char *url = read_text(d, node_field(node, "base_url"), preset ? preset->base_url : NULL);
+    if (cloud && document_ok(d)) url = cloud->read(d, at, node, url, p, config);
+    read_endpoints(d, at, node, preset, url, p);
+    read_query(d, node_field(node, "api_version"), p, config);
     read_provider_timeouts(d, node_field(node, "timeouts"), &p->timeouts);
     p->has_own_quirks = node_field(node, "quirks") != NULL;
     p->quirks = read_quirks(d, node_field(node, "quirks"), 0);
@@ -274,13 +230,8 @@ static const struct provider *add_provider(struct document *d, const struct node
     read_error_rules(d, node_field(node, "errors"), p);
     p->ca_file = read_ca_file(d, node_field(node, "ca_file"));
 
-    p->auth = read_auth(d, node_field(node, "auth"), preset, p);
-    read_holder(d, node, "provider", p->name, &p->holder, config);
-    bool spreads = read_flag(d, node_field(node, "spread_keys"), false);
-    if (node_field(node, "api_key"))
-        read_key_pool(d, node_field(node, "api_key"), spreads, p, config);
-    else if (preset)
-        take_preset_key(d, at, preset, p, config);
+    if (p->auth != AUTH_SIGV4) p->auth = read_auth(d, node_field(node, "auth"), preset, p);
+    if (preset && !cloud && !node_field(node, "api_key")) take_preset_key(d, at, preset, p, config);
     p->identity = identity_of(p);
     return document_ok(d) ? p : NULL;
 }

@@ -9,8 +9,9 @@ static const struct {
     const char *provider, *models;
     unsigned quirks;
 } usual[] = {
-    {"anthropic", "claude-3|-4-0|-4-1|-4-2025|-4-5", QUIRK_BUDGET_THINKING},
-    {"anthropic", "-4-6", 0},
+    {"anthropic|bedrock|vertex", "claude-3|-4-0|-4-1|-4-2025|-4@|-4-5", QUIRK_BUDGET_THINKING},
+    {"anthropic|bedrock|vertex", "-4-6", 0},
+    {"bedrock|vertex", "claude", QUIRK_ADAPTIVE_THINKING | QUIRK_NO_SAMPLING},
     {"anthropic", NULL, QUIRK_ADAPTIVE_THINKING | QUIRK_NO_SAMPLING},
     {"azure", NULL, OPENAI},
     {"cerebras", NULL, NO_OPENAI_EXTRAS | QUIRK_PLAIN_MESSAGES},
@@ -22,6 +23,7 @@ static const struct {
     {"moonshot", NULL, NO_OPENAI_EXTRAS | QUIRK_MAX_TOKENS | QUIRK_REASONING_CONTENT},
     {"ollama", NULL, QUIRK_MAX_TOKENS},
     {"openai", NULL, OPENAI},
+    {"vertex", "gemini", QUIRK_NO_CALL_IDS | QUIRK_NO_STORE | QUIRK_THOUGHT_SIGNATURES},
     {"xai", NULL, NO_OPENAI_EXTRAS},
     {"zai", NULL, NO_OPENAI_EXTRAS},
 };
@@ -30,7 +32,7 @@ unsigned usual_quirks(const struct provider *provider, const char *model) {
     if (provider->has_own_quirks) return provider->quirks;
     spw_span name = {model, strlen(model)};
     for (size_t i = 0; i < COUNT_OF(usual); i++)
-        if (strcmp(usual[i].provider, provider->preset) == 0 &&
+        if (span_in(span_of(provider->preset), usual[i].provider) &&
             (!usual[i].models || span_has_any(name, usual[i].models)))
             return usual[i].quirks;
     return 0;

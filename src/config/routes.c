@@ -45,7 +45,7 @@ void link_name_model(struct link *link, spw_span model, struct arena *arena) {
     if (!link->has_own_quirks) link->tailoring.quirks = usual_quirks(link->provider, link->model);
     if (link->caches_prompts)
         link->tailoring.caching_dialects = caching_dialects(link->provider, link->model);
-    usual_avoidance(link->provider, link->model, link->avoid);
+    choose_dialects(link);
 }
 
 static bool has_star(struct document *d, const struct node *at, spw_span name) {

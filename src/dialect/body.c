@@ -63,8 +63,10 @@ bool body_read_with(spw_span text, struct buffer *memo, const struct asked_endpo
 static spw_span opening_content(spw_span conversation) {
     if (!json_is_array(conversation)) return conversation;
     spw_json_cursor messages = spw_json_open(conversation);
-    spw_span message, role, content, first = NO_SPAN;
-    while (JSON_PICK_NEXT(&messages, &message, {"role", &role}, {"content", &content})) {
+    spw_span message, role, content, parts, first = NO_SPAN;
+    while (JSON_PICK_NEXT(&messages, &message, {"role", &role}, {"content", &content},
+                          {"parts", &parts})) {
+        content = span_or(content, parts);
         if (spw_json_is(role, "user")) return content;
         first = span_or(first, content);
     }

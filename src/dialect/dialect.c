@@ -38,22 +38,26 @@ bool dialect_match(const struct dialect *dialect, spw_span path, struct asked_en
     return false;
 }
 
+static bool matches_after(const struct dialect *dialect, const char *prefix, spw_span path,
+                          struct asked_endpoint *asked) {
+    return prefix && span_starts(path, prefix) &&
+           dialect_match(dialect, span_after(path, strlen(prefix)), asked);
+}
+
 bool dialects_match(spw_span path, struct asked_endpoint *asked) {
-    for (size_t i = 0; i < DIALECT_COUNT; i++) {
-        const char *prefix = dialects[i]->client_prefix;
-        if (span_starts(path, prefix) &&
-            dialect_match(dialects[i], span_after(path, strlen(prefix)), asked))
+    for (size_t i = 0; i < CLIENT_DIALECT_COUNT; i++)
+        if (matches_after(dialects[i], dialects[i]->client_prefix, path, asked) ||
+            matches_after(dialects[i], dialects[i]->other_prefix, path, asked))
             return true;
-    }
     return false;
 }
 
 const struct dialect *dialect_of_stranger(spw_span path, spw_headers headers) {
-    for (size_t i = 0; i < DIALECT_COUNT; i++) {
+    for (size_t i = 0; i < CLIENT_DIALECT_COUNT; i++) {
         const char *header = dialects[i]->version_header;
         if (header && spw_header_value(headers, span_of(header)).ptr) return dialects[i];
     }
-    for (size_t i = 0; i < DIALECT_COUNT; i++) {
+    for (size_t i = 0; i < CLIENT_DIALECT_COUNT; i++) {
         const char *prefix = dialects[i]->client_prefix;
         spw_span own = span_of(dialects[i]->endpoints[PURPOSE_ANSWER].path);
         own = span_cut(&own, '{');
@@ -64,20 +68,18 @@ const struct dialect *dialect_of_stranger(spw_span path, spw_headers headers) {
     return USUAL_DIALECT;
 }
 
-void endpoint_write_path(struct buffer *url, const struct endpoint *endpoint, const char *model,
-                         bool stream) {
+void dialect_write_path(struct buffer *url, const struct dialect *dialect, enum purpose purpose,
+                        const char *model, bool stream) {
+    const struct endpoint *endpoint = &dialect->endpoints[purpose];
     assert(endpoint->path);
     spw_span path =
         span_of(stream && endpoint->stream_path ? endpoint->stream_path : endpoint->path);
     const char *place = span_find(path, MODEL_PLACE);
     if (place) {
         buffer_add(url, span_between(path.ptr, place));
-        for (const char *c = model; *c; c++) {
-            if (is_alnum(*c) || strchr("-._~", *c))
-                buffer_putc(url, *c);
-            else
-                buffer_printf(url, "%%%02X", (unsigned char)*c);
-        }
+        /* Google's lists name a model with the folder that the path has already. */
+        if (span_starts(span_of(model), "models/")) model += strlen("models/");
+        buffer_put_escaped(url, span_of(model), dialect->kept_in_path ? dialect->kept_in_path : "");
         path = span_between(place + MODEL_PLACE.len, span_end(path));
     }
     buffer_add(url, path);

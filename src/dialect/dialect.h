@@ -1,5 +1,5 @@
 /* All that varies from one API to the next. Nothing outside this folder knows a dialect but through
- * its descriptor. A new one is a folder that defines NAME_dialect, and a row of DIALECTS. */
+ * its descriptor. A new one is a folder that defines NAME_dialect, and a row below. */
 #ifndef SPILLWAY_DIALECT_DIALECT_H
 #define SPILLWAY_DIALECT_DIALECT_H
 
@@ -8,7 +8,9 @@
 #include "dialect/error.h"
 #include "dialect/framing.h"
 
-#define DIALECTS(X) X(chat) X(messages) X(responses)
+#define CLIENT_DIALECTS(X) X(chat) X(messages) X(responses) X(gemini)
+/* After those come the forms in which clouds host one of them. Only providers speak these. */
+#define DIALECTS(X) CLIENT_DIALECTS(X) X(bedrock) X(vertex)
 
 enum purpose { PURPOSE_ANSWER, PURPOSE_EMBED, PURPOSE_COUNT_TOKENS, PURPOSES };
 
@@ -64,15 +66,20 @@ struct late_finish {
 
 struct dialect {
     const char *name;
-    const char *client_prefix; /* what a client's paths start with */
+    const struct dialect *hosted; /* in a cloud's form, the dialect that it carries; else NULL */
+    const char *client_prefix,
+        *other_prefix; /* what a client's paths start with; the second may be NULL */
     struct endpoint endpoints[PURPOSES];
     bool model_in_body, stream_in_body; /* else the path says */
-    const char *added_members;          /* an object of what every request must hold; may be NULL */
+    const char *kept_in_path;           /* what a model's name keeps unescaped there; may be NULL */
 
     const char *key_header;     /* besides Authorization; may be NULL */
+    bool refuses_bearer;        /* beside that header */
     const char *version_header; /* may be NULL; a request that has it is of this dialect */
     const char *usual_version;
     const char *beta_header; /* the one of `own_headers` that lists beta flags */
+    const char
+        *known_betas; /* as "a|b", the starts of the only flags that it takes; NULL for any */
     const char *own_headers; /* those that pass from a client to a provider, as "a|b" */
 
     const struct framing *framing;
@@ -91,6 +98,8 @@ struct dialect {
 DIALECTS(DIALECT_DECLARATION)
 #define DIALECT_ENUMERATOR(name) DIALECT_##name,
 enum { DIALECTS(DIALECT_ENUMERATOR) DIALECT_COUNT };
+#define CLIENT_ENUMERATOR(name) CLIENT_DIALECT_##name,
+enum { CLIENT_DIALECTS(CLIENT_ENUMERATOR) CLIENT_DIALECT_COUNT };
 
 extern const struct dialect *const dialects[DIALECT_COUNT];
 /* The one that is taken where nothing says which. */
@@ -115,7 +124,7 @@ bool dialects_match(spw_span path, struct asked_endpoint *asked);
 const struct dialect *dialect_of_stranger(spw_span path, spw_headers headers);
 
 /* Adds the path of a request for `model` to a base URL. */
-void endpoint_write_path(struct buffer *url, const struct endpoint *endpoint, const char *model,
-                         bool stream);
+void dialect_write_path(struct buffer *url, const struct dialect *dialect, enum purpose purpose,
+                        const char *model, bool stream);
 
 #endif

@@ -12,6 +12,8 @@ struct api_error {
     const char *type;  /* NULL for "spillway_error" */
     const char *param; /* the field at fault; may be NULL */
     spw_span targets;  /* a JSON array; may be absent */
+    int status;
+    int64_t retry_ms; /* 0 if it invites no retry */
 };
 
 struct error_style {

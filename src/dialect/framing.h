@@ -17,7 +17,7 @@ struct framing {
     void (*complete)(struct buffer *out, spw_span frame);
 };
 
-extern const struct framing sse_framing;
+extern const struct framing sse_framing, event_stream_framing;
 #define SSE_KEEP_ALIVE ": keep-alive\n\n"
 
 #endif

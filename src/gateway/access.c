@@ -3,16 +3,22 @@
 #include "gateway/own_reply.h"
 #include <xxhash.h>
 
-#define KEY_PLACES (2 + DIALECT_COUNT)
+#define KEY_PLACES (3 + CLIENT_DIALECT_COUNT)
 
 static void presented_keys(const struct http_request *http, spw_span keys[KEY_PLACES]) {
     spw_span authorization = http_header(http, "authorization");
     bool is_bearer = span_starts_nocase(authorization, "bearer ");
     keys[0] = is_bearer ? span_trim(span_after(authorization, strlen("bearer "))) : NO_SPAN;
-    for (size_t i = 0; i < DIALECT_COUNT; i++)
+    for (size_t i = 0; i < CLIENT_DIALECT_COUNT; i++)
         keys[1 + i] =
             dialects[i]->key_header ? http_header(http, dialects[i]->key_header) : NO_SPAN;
-    keys[KEY_PLACES - 1] = http_header(http, "api-key");
+    keys[KEY_PLACES - 2] = http_header(http, "api-key");
+    /* Google's examples put it in the query. */
+    keys[KEY_PLACES - 1] = NO_SPAN;
+    for (spw_span rest = http->query; rest.len && strcmp(http->method, "POST") == 0;) {
+        spw_span value = span_cut(&rest, '&');
+        if (span_is(span_cut(&value, '='), "key")) keys[KEY_PLACES - 1] = value;
+    }
 }
 
 /* Its time depends on the length of `presented` alone. */

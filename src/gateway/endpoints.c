@@ -44,7 +44,14 @@ static spw_span without_last_slash(spw_span path) {
 static void serve_request(struct gateway *gateway, struct conn *conn) {
     struct asked_endpoint asked;
     dialects_match(without_last_slash(conn_request(conn)->path), &asked);
-    request_begin(gateway, conn, &asked);
+    spw_span needed =
+        span_of(asked.stream ? asked.dialect->endpoints[asked.purpose].stream_path : NULL);
+    span_cut(&needed, '?');
+    if (needed.len && !span_find(conn_request(conn)->query, needed))
+        refuse(gateway, conn, 400, "invalid_request",
+               "a stream is served only as events; add ?%.*s to the path", SPAN_ARG(needed));
+    else
+        request_begin(gateway, conn, &asked);
 }
 
 static const struct path *find_path(spw_span asked) {
@@ -60,13 +67,13 @@ static const struct path *find_path(spw_span asked) {
 static void refuse_unknown_path(struct gateway *gateway, struct conn *conn, spw_span asked) {
     struct buffer longer = {0}, hint = {0};
     buffer_printf(&longer, "/v1%.*s", SPAN_ARG(asked));
-    if (span_starts(asked, "/v1/v1/")) {
+    if (span_starts(asked, "/v1/v1")) {
         buffer_puts(&hint, "this client adds /v1 itself, so remove it from the base URL");
     } else if (!longer.failed && find_path(buffer_span(&longer))) {
         buffer_puts(&hint, "end the base URL in /v1");
     } else {
         buffer_puts(&hint, "the gateway serves ");
-        for (size_t i = 0; i < DIALECT_COUNT; i++)
+        for (size_t i = 0; i < CLIENT_DIALECT_COUNT; i++)
             buffer_printf(&hint, "%s%s, ", dialects[i]->client_prefix,
                           dialects[i]->endpoints[PURPOSE_ANSWER].path);
         buffer_printf(&hint, "%s%s and /v1/models", USUAL_DIALECT->client_prefix,

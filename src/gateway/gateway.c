@@ -64,6 +64,18 @@ static void on_release(struct budget *budget) {
         uv_timer_start(&gateway->trimmer, trim, TRIM_MS, 0);
 }
 
+static void on_key_fetched(struct keyring *keyring) {
+    struct gateway *gateway = CONTAINER_OF(keyring, struct gateway, keyring);
+    if (!gateway->closing) requests_run_all(gateway);
+}
+
+/* Keys that change are redacted as its own are. */
+static void share_secrets(struct gateway *gateway, struct config *config) {
+    struct secret **end = &config->secrets;
+    while (*end) end = &(*end)->next;
+    if (config->has_changing_keys) *end = &gateway->keyring.secrets;
+}
+
 static void apply_limits(struct gateway *gateway) {
     const struct config *config = gateway->routing->config;
     gateway->budget.limit = config->memory_limit;
@@ -126,6 +138,8 @@ struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct jour
     gateway->upstream = upstream_open(loop);
     errands_init(&gateway->errands, loop, gateway->upstream);
     notices_init(&gateway->notices, &gateway->errands, journal);
+    keyring_init(&gateway->keyring, &gateway->errands, on_key_fetched);
+    share_secrets(gateway, config);
     if (gateway->upstream && gateway->history && accounts_open(&gateway->accounts, config))
         *error = uv_random(NULL, NULL, random, sizeof random, 0, NULL);
     gateway->seed = random[0];
@@ -157,6 +171,7 @@ bool gateway_reload(struct gateway *gateway, struct config *config) {
                     "a change of history.file needs a restart");
     routing_release(gateway->routing);
     gateway->routing = routing;
+    share_secrets(gateway, config);
     apply_limits(gateway);
     return true;
 }
@@ -211,6 +226,7 @@ void gateway_release(struct gateway *gateway) {
     rejections_free(&gateway->rejections);
     accounts_free(&gateway->accounts);
     matches_free(&gateway->matches);
+    keyring_free(&gateway->keyring);
     vector_free(&gateway->pauses.all);
     free(gateway->memory);
     free(gateway);

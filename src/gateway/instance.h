@@ -2,6 +2,7 @@
 #ifndef SPILLWAY_GATEWAY_INSTANCE_H
 #define SPILLWAY_GATEWAY_INSTANCE_H
 
+#include "auth/keyring.h"
 #include "gateway/gateway.h"
 #include "gateway/log/notices.h"
 #include "gateway/log/timeline.h"
@@ -40,6 +41,7 @@ struct gateway {
     struct history *history;
     struct errands errands;
     struct notices notices;
+    struct keyring keyring;
     bool has_queue; /* some request may be waiting at a gate */
     char via[40];
     int64_t started_ms;

@@ -58,7 +58,8 @@ void refuse_begun(struct gateway *gateway, struct conn *conn, int status, const 
     if (dialects_match(http->path, &(struct asked_endpoint){0}))
         record_refusal(gateway, http, record, status, line);
     struct buffer body = {0};
-    dialect->errors.write_body(&body, &(struct api_error){.code = code, .message = span_of(line)});
+    dialect->errors.write_body(
+        &body, &(struct api_error){.code = code, .status = status, .message = span_of(line)});
     conn_reply(conn, &body);
 }
 

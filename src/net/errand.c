@@ -3,6 +3,8 @@
 #include "core/millis.h"
 #include "net/address.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,19 +26,26 @@ struct errand {
     uv_pipe_t pipes[3];
     uv_write_t write;
     int open_outputs;
-    bool has_process, is_alive, has_ended;
+    bool has_process, is_alive, has_ended, may_pass;
+
+    uv_work_t work;
+    struct buffer path, contents; /* these three are the reading thread's */
+    int read_error;
 };
 
 #define NOTE_PROBLEM(errand, ...)                                                                  \
     ((errand)->problem[0] ? 0 : snprintf((errand)->problem, sizeof(errand)->problem, __VA_ARGS__))
 
-static void on_closed(uv_handle_t *handle) {
-    struct errand *errand = handle->data;
+static void release(struct errand *errand) {
     if (--errand->handles) return;
+    buffer_free(&errand->path);
+    buffer_free(&errand->contents);
     buffer_free(&errand->input);
     for (size_t i = 0; i < COUNT_OF(errand->outputs); i++) buffer_free(&errand->outputs[i]);
     free(errand);
 }
+
+static void on_closed(uv_handle_t *handle) { release(handle->data); }
 
 static void close_handle(void *handle) {
     if (!uv_is_closing(handle)) uv_close(handle, on_closed);
@@ -49,7 +58,8 @@ static void end(struct errand *errand) {
     errand->spec.on_done(errand->spec.context,
                          &(struct errand_result){errand->problem[0] ? errand->problem : NULL,
                                                  buffer_span(&errand->outputs[0]),
-                                                 buffer_span(&errand->outputs[1])});
+                                                 buffer_span(&errand->outputs[1]),
+                                                 errand->may_pass});
     if (errand->call) call_end(errand->call);
     for (size_t i = 0; errand->has_process && i < COUNT_OF(errand->pipes); i++)
         close_handle(&errand->pipes[i]);
@@ -63,7 +73,8 @@ static void end(struct errand *errand) {
 
 static void on_time(uv_timer_t *timer) {
     struct errand *errand = timer->data;
-    if (errand->is_alive || errand->call)
+    errand->may_pass = errand->is_alive || errand->call || errand->path.len;
+    if (errand->may_pass)
         NOTE_PROBLEM(errand, "it did not finish within %s",
                      spw_duration_format(errand->spec.timeout_ms).text);
     end(errand);
@@ -85,6 +96,7 @@ static void on_progress(void *context) {
     if (call_state(errand->call) == CALL_RUNNING) return;
     if (call_state(errand->call) != CALL_DONE) NOTE_PROBLEM(errand, "%s", call_error(errand->call));
     if (status / 100 != 2) NOTE_PROBLEM(errand, "it answered %d", status);
+    errand->may_pass = status < 300 || status == 429 || status >= 500;
     end(errand);
 }
 
@@ -171,6 +183,41 @@ static void spawn(struct errand *errand, uv_loop_t *loop) {
         close_handle(&errand->pipes[STDIN_FILENO]);
 }
 
+/* A pipe with no writer must not hold the thread. */
+static void read_file(uv_work_t *work) {
+    struct errand *errand = work->data;
+    char bytes[4096];
+    int fd = open(errand->path.data, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    ssize_t count = fd;
+    while (fd >= 0 && !errand->contents.failed && (count = read(fd, bytes, sizeof bytes)) > 0)
+        keep(&errand->contents, (spw_span){bytes, (size_t)count});
+    errand->read_error = count < 0 ? errno : 0;
+    if (fd >= 0) close(fd);
+}
+
+static void on_file_read(uv_work_t *work, int status) {
+    (void)status;
+    struct errand *errand = work->data;
+    if (!errand->has_ended) {
+        if (errand->read_error)
+            NOTE_PROBLEM(errand, "it cannot be read: %s", strerror(errand->read_error));
+        errand->outputs[0] = errand->contents;
+        errand->contents = (struct buffer){0};
+        end(errand);
+    }
+    release(errand);
+}
+
+static void start_reading(struct errand *errand, uv_loop_t *loop) {
+    buffer_puts(&errand->path, errand->spec.path);
+    errand->work.data = errand;
+    if (buffer_text(&errand->path)[0] &&
+        uv_queue_work(loop, &errand->work, read_file, on_file_read) == 0)
+        errand->handles++;
+    else
+        NOTE_PROBLEM(errand, "out of memory");
+}
+
 void errands_init(struct errands *errands, uv_loop_t *loop, struct upstream *upstream) {
     *errands = (struct errands){.loop = loop, .upstream = upstream};
     list_init(&errands->running);
@@ -188,6 +235,8 @@ bool errand_start(struct errands *errands, const struct errand_spec *spec) {
     buffer_add(&errand->input, spec->input);
     if (errand->input.failed)
         NOTE_PROBLEM(errand, "out of memory");
+    else if (spec->path)
+        start_reading(errand, errands->loop);
     else if (spec->argv)
         spawn(errand, errands->loop);
     else

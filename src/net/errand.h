@@ -1,4 +1,5 @@
-/* A command or a small HTTP request that runs beside the loop, with a time limit. */
+/* A command, a small HTTP request or the reading of a file, which runs beside the loop, with a time
+ * limit. */
 #ifndef SPILLWAY_NET_ERRAND_H
 #define SPILLWAY_NET_ERRAND_H
 
@@ -9,8 +10,9 @@
 
 struct errand_result {
     const char *problem; /* NULL if the command ended with 0, or the reply was a success */
-    spw_span output;     /* its standard output, or the reply's body */
+    spw_span output;     /* its standard output, the reply's body, or the file */
     spw_span complaint;  /* its standard error */
+    bool may_pass;       /* the problem is a timeout, the network's or the server's own */
 };
 
 struct errand_spec {
@@ -21,6 +23,7 @@ struct errand_spec {
     /* Runs once, and never from within errand_start. */
     void (*on_done)(void *context, const struct errand_result *result);
     void *context;
+    const char *path; /* a file to read, in place of the first two; copied */
 };
 
 struct errands {

@@ -35,12 +35,6 @@ struct history {
     char path[];
 };
 
-int64_t unix_now_ms(void) {
-    uv_timeval64_t now = {0};
-    uv_gettimeofday(&now);
-    return now.tv_sec * 1000 + now.tv_usec / 1000;
-}
-
 static void do_job(struct history *h) {
     struct question *question = h->job.question;
     h->job.is_written = database_write(&h->db, &h->job.batch, unix_now_ms(), h->job.keep_ms);

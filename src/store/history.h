@@ -5,6 +5,7 @@
 #define SPILLWAY_STORE_HISTORY_H
 
 #include "base/list.h"
+#include "net/clock.h"
 #include "store/database.h"
 
 #include <uv.h>
@@ -47,7 +48,5 @@ struct history_state {
 struct history_state history_state(const struct history *history);
 /* Writes what is pending, and frees itself as the loop runs on. */
 void history_close(struct history *history);
-
-int64_t unix_now_ms(void);
 
 #endif

@@ -40,10 +40,18 @@ export const AGENTS = {
     env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" },
     speaks: { messages: [] },
   },
+  "gemini-cli": {
+    program: "gemini",
+    file: ".gemini/settings.json",
+    args: ["-m", "main", "--yolo", "-p", "Run it"],
+    env: { GEMINI_API_KEY: "unused", GEMINI_CLI_TRUST_WORKSPACE: "true" },
+    urlVariable: "GOOGLE_GEMINI_BASE_URL",
+    speaks: { gemini: [["{", '{"privacy": {"usageStatisticsEnabled": false},']] },
+  },
 };
 
 export async function runAgent(name, url, changes, timeout) {
-  const { program = name, file, args, env } = AGENTS[name];
+  const { program = name, file, args, env, urlVariable } = AGENTS[name];
   const home = scratch();
   const [, settings] = MANUAL.match(new RegExp(`## ${name}\n[^]*?\`\`\`\\w+\n([^]*?)\`\`\``));
   for (const folder of [dirname(file), "work"]) mkdirSync(join(home, folder), { recursive: true });
@@ -54,7 +62,7 @@ export async function runAgent(name, url, changes, timeout) {
   const run = start(
     inRepo("build/agents/node_modules/.bin", program),
     args,
-    { HOME: home, ...env },
+    { HOME: home, ...env, ...(urlVariable && { [urlVariable]: url }) },
     { cwd: join(home, "work"), detached: true },
   );
   // The group is the agent's own, and holds the processes that it started.
@@ -65,7 +73,7 @@ export async function runAgent(name, url, changes, timeout) {
 // Calls the agent's shell tool, and then repeats what it printed.
 export function model({ parts, tools }) {
   const result = parts.findLast((part) => part.result)?.result;
-  const shell = tools.find(({ name }) => /(^|__)(bash|exec_command|exec)$/i.test(name));
+  const shell = tools.find(({ name }) => /(^|__)(bash|exec_command|exec|run_shell_command)$/i.test(name));
   if (result || !shell) return saying({ text: `It printed ${result?.text.match(/spill\d+/) ?? result?.text}` });
   const script = `text((await tools.exec_command({ cmd: ${JSON.stringify(COMMAND)} })).output)`;
   const values = { cmd: COMMAND, command: COMMAND, description: "Print it", input: script };

@@ -1,6 +1,7 @@
 // Real coding agents across dialects and in storms. Run it with `make test-agents`.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { AWS_ENV, bedrock, vertex } from "../support/clouds.js";
 import { NAMES, strictProvider } from "../support/dialects/index.js";
 import { chain, serve } from "../support/gateway.js";
 import { fails, OPENING, provider, streams } from "../support/provider.js";
@@ -25,6 +26,22 @@ function turn(name, dialect, target, changes, note = "") {
 for (const [name, { speaks }] of Object.entries(AGENTS))
   for (const [dialect, changes] of Object.entries(speaks))
     for (const target of NAMES.filter((other) => other !== dialect)) turn(name, dialect, target, changes);
+
+test("Claude Code finishes a tool call down the chain of Anthropic, Bedrock and Vertex", async (t) => {
+  const [aws, google] = [
+    await bedrock(t, (prompt) => ((aws.claude.down = prompt.tools.length > 0), model(prompt))),
+    await vertex(t, model),
+  ];
+  const mocks = [await provider(t, fails(402), { dialect: "messages" }), aws, google];
+  const routes = { main: ["a/claude-opus-4-7", "b/us.anthropic.claude-opus-4-7", "c/claude-opus-4-7"] };
+  const gateway = await serve(t, chain(mocks, { routes }), { env: AWS_ENV });
+  const { stdout, stderr } = await runAgent("Claude Code", gateway.url, [], TURN_MS);
+  assert.match(stdout, /It printed spill42/, stdout + stderr + gateway.stderr);
+  assert.ok(
+    aws.claude.prompts.some(({ tools }) => tools.length) &&
+      google.claude.prompts.at(-1).parts.some((part) => part.result),
+  );
+});
 
 // Each refuses one thing that Claude Code sends. The rest of its request is read as the strict mock reads it.
 for (const [what, target, isRefused, words] of [
@@ -68,11 +85,11 @@ for (const known of ["gpt-5.5", "gpt-6.3-astra"])
 for (const [name, { speaks }] of Object.entries(AGENTS)) {
   for (const [fault, handler] of [
     ["503", fails(503)],
-    ["an unfinished stream", streams(name === "codex" ? "" : OPENING)],
+    ["an unfinished stream", streams(["codex", "gemini-cli"].includes(name) ? "" : OPENING)],
   ]) {
     test(`${name} against providers that all give ${fault}`, async (t) => {
       const [dialect] = Object.keys(speaks);
-      const ownRetries = [[/^\w+_max_retries.*\n/gm, ""]];
+      const ownRetries = [[/^\w+_max_retries.*\n/gm, ""], ...speaks[dialect]];
       const [alone, ...behind] = await Promise.all([0, 1, 2, 3].map(() => provider(t, handler, { dialect })));
       const gateway = await serve(t, chain(behind, { guard: {} }));
       await Promise.all(

@@ -17,15 +17,22 @@ function outage(t, dialect, count, seconds, failure) {
     if (request.url.includes("hello")) return replies(200, {})(response);
     const left = Math.ceil(((end ??= Date.now() + seconds * 1000) - Date.now()) / 1000);
     if (left > 0) return failure(left)(response);
-    const { events, whole } = dialects[dialect];
+    const { events, whole, isStream } = dialects[dialect];
     const answer = [saying({ text: "Back again" }), request, { signer: 1 }];
-    (request.json.stream ? streams(events(...answer).join("")) : replies(200, whole(...answer)))(response);
+    ((isStream?.(request) ?? request.json.stream)
+      ? streams(events(...answer).join(""))
+      : replies(200, whole(...answer)))(response);
   };
   return Promise.all(Array.from({ length: count }, () => provider(t, handler, { dialect })));
 }
 
 async function finishes(name, url) {
-  const { status, stdout } = await runAgent(name, url, OWN_RETRIES, TURN_MS);
+  const { status, stdout } = await runAgent(
+    name,
+    url,
+    [...OWN_RETRIES, ...Object.values(AGENTS[name].speaks)[0]],
+    TURN_MS,
+  );
   return status === 0 && stdout.includes("Back again");
 }
 

@@ -57,6 +57,7 @@ const THINKS = {
   chat: { reasoning_effort: "low" },
   messages: { thinking: { type: "enabled", budget_tokens: 2000 } },
   responses: { reasoning: { effort: "low" } },
+  gemini: { thinkingConfig: { thinkingLevel: "LOW" } },
 };
 
 for (const client of NAMES) {
@@ -64,16 +65,18 @@ for (const client of NAMES) {
     let turn = 0;
     const calls = () =>
       saying({ reasoning: `turn ${turn}`, calls: [{ id: `call_${turn}`, name: "weather", args: {} }] });
-    const mocks = await Promise.all(["messages", "responses", "chat"].map((name) => strictProvider(t, name, calls)));
+    const mocks = await Promise.all(
+      ["messages", "responses", "chat", "gemini"].map((name) => strictProvider(t, name, calls)),
+    );
     const gateway = await serve(t, chain(mocks));
     const sdk = sdks(gateway);
     let request = { ...requestOf(client, PROMPT), ...THINKS[client] };
-    for (; turn < 7; turn++) {
+    for (; turn < 9; turn++) {
       await gateway.post("/reset"); // or a target that failed lately would be passed over
-      mocks.forEach((mock, i) => (mock.down = i < turn % 3));
+      mocks.forEach((mock, i) => (mock.down = i < turn % 4));
       const { answer, next } = await dialects[client].ask(sdk, request, turn % 2);
       assert.equal(answer.reasoning, `turn ${turn}`);
-      assert.equal(mocks[turn % 3].prompts.at(-1).parts.filter((part) => part.result).length, turn);
+      assert.equal(mocks[turn % 4].prompts.at(-1).parts.filter((part) => part.result).length, turn);
       request = next([{ id: answer.calls[0].id, text: "ok" }]);
     }
     assert.deepEqual(
@@ -83,8 +86,12 @@ for (const client of NAMES) {
     // Each provider gets its own reasoning back, unless the client's dialect has no place for a seal.
     const count = (mock, pattern) => mock.requests.at(-1).text.match(pattern)?.length ?? 0;
     assert.deepEqual(
-      [count(mocks[0], /"signature"/g), count(mocks[1], /"encrypted_content":/g)],
-      client === "chat" ? [0, 0] : [2, 2],
+      [
+        count(mocks[0], /"signature"/g),
+        count(mocks[1], /"encrypted_content":/g),
+        count(mocks[3], /"thoughtSignature":"(?!skip)/g),
+      ],
+      client === "chat" ? [0, 0, 0] : [2, 2, 1],
     );
   });
 }
@@ -162,19 +169,21 @@ test("generated conversations and answers survive a round trip through each othe
   const mocks = Object.fromEntries(await Promise.all(NAMES.map(async (name) => [name, await strictProvider(t, name)])));
   const pairs = NAMES.flatMap((home) => NAMES.filter((away) => away !== home).map((away) => [home, away]));
   const inner = await serve(t, {
-    providers: Object.fromEntries(NAMES.map((name) => [name, mocks[name].settings])),
-    routes: Object.fromEntries(NAMES.map((name) => [name, [`${name}/m`]])),
+    providers: Object.fromEntries(NAMES.map((name) => [`${name}-mock`, mocks[name].settings])),
+    routes: Object.fromEntries(NAMES.map((name) => [name, [`${name}-mock/m`]])),
   });
   const outer = await serve(t, {
-    providers: Object.fromEntries(NAMES.map((name) => [name, { base_url: `${inner.url}/v1`, dialect: name }])),
-    routes: Object.fromEntries(pairs.map(([home, away]) => [`${home}-${away}`, [`${away}/${home}`]])),
+    providers: Object.fromEntries(
+      NAMES.map((name) => [`${name}-inner`, { base_url: `${inner.url}/v1`, dialect: name }]),
+    ),
+    routes: Object.fromEntries(pairs.map(([home, away]) => [`${home}-${away}`, [`${away}-inner/${home}`]])),
   });
   const sdk = sdks(outer);
   for (let seed = 1; seed <= 360; seed++) {
     const [home, away] = pairs[seed % pairs.length];
     const { prompt, answer } = generate(random(seed));
     mocks[home].model = () => answer;
-    const got = await dialects[home].ask(sdk, requestOf(home, prompt, `${home}-${away}`), seed % 12 < 6);
+    const got = await dialects[home].ask(sdk, requestOf(home, prompt, `${home}-${away}`), seed % 24 < 12);
     assert.deepEqual(withoutUndefined(mocks[home].prompts.pop()), withoutUndefined(prompt), `seed ${seed}`);
     assert.deepEqual(got.answer, answer, `seed ${seed}`);
   }

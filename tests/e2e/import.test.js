@@ -37,7 +37,7 @@ providers:
     transport: anthropic_messages
     extra_headers: {x-team: "\${TEAM}"}
     extra_body: {top_k: 4, tag: "7"}
-    key_cmd: get-key
+    ssl_verify: false
 custom_providers:
   - {name: old, base_url: "http://127.0.0.1:9/v1", api_mode: codex_responses}
 fallback_providers:
@@ -57,14 +57,14 @@ test("hermes's chain becomes the route *, and variables stay references", () => 
     "Route *",
     "anthropic/claude-opus-4-6 https://api.anthropic.com/v1 messages",
     "lab/large https://lab.example.com/v1 messages",
-    "gemini/flash https://generativelanguage.googleapis.com/v1beta/openai chat",
+    "gemini/flash https://generativelanguage.googleapis.com/v1beta/openai chat+gemini",
     "old/small http://127.0.0.1:9/v1 responses",
     "custom/qwen3:8b http://localhost:8000/v1 chat",
     "groq/last https://api.groq.com/openai/v1 chat",
   ]);
   for (const part of ["${LAB_KEY}", "${TEAM}", "${LOCAL_KEY}", "context_window: 200000", 'set: {top_k: 4, tag: "7"}'])
     assert.ok(stdout.includes(part), part);
-  assert.match(stderr, /theirs.yaml:13:5: key_cmd has no counterpart\n.*:18:5: openai-codex\/gpt-5 is left out/);
+  assert.match(stderr, /theirs.yaml:13:5: ssl_verify has no counterpart\n.*:18:5: openai-codex\/gpt-5 is left out/);
   assert.match(stderr, /provider: custom\n +base_url: http:\/\/127.0.0.1:4141\/v1/);
   assert.equal(imported("hermes", `\ufeff${HERMES.replaceAll("\n", "\r\n")}`, env).stdout, stdout);
 });
@@ -135,7 +135,7 @@ const LITELLM = `model_list:
   - model_name: local
     litellm_params: {model: "ollama_chat/qwen3:8b", api_base: "http://localhost:11434", timeout: 600}
   - model_name: aws
-    litellm_params: {model: bedrock/claude}
+    litellm_params: {model: sagemaker/claude}
   - model_name: "groq/*"
     litellm_params: {model: "groq/*"}
 credential_list:
@@ -187,7 +187,7 @@ test("LiteLLM's model names become routes, with their fallbacks", () => {
     "first: 45\n    after: 2",
   ])
     assert.ok(stdout.includes(part), part);
-  for (const part of ["bedrock/claude", "num_retries", "success_callback", "base URL"])
+  for (const part of ["sagemaker/claude", "num_retries", "success_callback", "base URL"])
     assert.ok(stderr.includes(part), part);
 });
 
@@ -234,4 +234,55 @@ test("a file that cannot be imported says why, and prints no config", () => {
     assert.deepEqual([status, stdout], [1, ""]);
     assert.match(stderr, cause);
   }
+});
+
+test("both importers carry the clouds, and hermes's key_cmd", () => {
+  const credentials = configFile({ type: "authorized_user", client_id: "a", client_secret: "b", refresh_token: "c" });
+  const env = { ...keys("ID", "SECRET"), GOOGLE_APPLICATION_CREDENTIALS: credentials };
+  const litellm = imported(
+    "litellm",
+    `model_list:
+  - model_name: a
+    litellm_params: {model: bedrock/converse/us.anthropic.claude-opus-4-7, aws_region_name: us-west-2,
+      aws_access_key_id: os.environ/ID, aws_secret_access_key: os.environ/SECRET}
+  - model_name: b
+    litellm_params: {model: bedrock/openai.gpt-oss-20b-1:0, aws_region_name: eu-west-1, aws_profile_name: work}
+  - model_name: c
+    litellm_params: {model: vertex_ai/claude-sonnet-4-5@20250929, vertex_project: p, vertex_location: us-east5, vertex_credentials: ${credentials}}
+`,
+    env,
+  );
+  assert.deepEqual(
+    litellm.chains.filter((line) => !line.startsWith("Route")),
+    [
+      "bedrock/us.anthropic.claude-opus-4-7 https://bedrock-runtime.us-west-2.amazonaws.com bedrock",
+      "bedrock-2/openai.gpt-oss-20b-1:0 https://bedrock-runtime.eu-west-1.amazonaws.com chat",
+      "vertex/claude-sonnet-4-5@20250929 https://us-east5-aiplatform.googleapis.com/v1/projects/p/locations/us-east5 vertex",
+    ],
+  );
+  assert.match(litellm.stdout, /secret_access_key: "\$\{SECRET\}"[^]*export-credentials, --profile, work/);
+
+  const hermes = imported(
+    "hermes",
+    `model: {default: us.anthropic.claude-opus-4-7, provider: bedrock, base_url: "https://bedrock-runtime.us-east-2.amazonaws.com"}
+bedrock: {profile: work}
+vertex: {project_id: p}
+providers:
+  plain: {base_url: "https://a.example.com/v1", key_cmd: get-key  --profile prod}
+  piped: {base_url: "https://b.example.com/v1", key_cmd: 'cat "\${HOME}/key" | head -1'}
+fallback_providers:
+  - {provider: vertex, model: google/gemini-3-pro}
+  - {provider: plain, model: m}
+  - {provider: piped, model: m}
+`,
+    env,
+  );
+  assert.deepEqual(hermes.chains.slice(1, 3), [
+    "bedrock/us.anthropic.claude-opus-4-7 https://bedrock-runtime.us-east-2.amazonaws.com bedrock",
+    "vertex/gemini-3-pro https://aiplatform.googleapis.com/v1/projects/p/locations/global gemini",
+  ]);
+  assert.ok(
+    hermes.stdout.includes('{command: [get-key, "--profile", prod]}') &&
+      hermes.stdout.includes('[sh, -c, "cat \\"$${HOME}/key\\" | head -1"]'),
+  );
 });

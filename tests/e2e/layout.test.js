@@ -11,7 +11,7 @@ const matching = (pattern) => sources.filter(({ text }) => pattern.test(text)).m
 
 test("only the dialects, the presets and the judge's table name a dialect", () => {
   const naming = matching(
-    /\b(chat|messages|responses)_dialect|DIALECT_(chat|messages|responses)|SHAPE_(CHAT|MESSAGES|RESPONSES)|"(chat|responses)"|chat\/completions"|anthropic-(version|beta)/,
+    /\b(chat|messages|responses|gemini|bedrock|vertex)_dialect|DIALECT_[a-z]|SHAPE_(CHAT|MESSAGES|RESPONSES|GEMINI)|"(chat|responses)"|chat\/completions"|anthropic-(version|beta)/,
   );
   assert.deepEqual(naming.filter((name) => !name.startsWith("dialect/")).sort(), [
     "config/presets.c",

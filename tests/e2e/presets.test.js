@@ -17,7 +17,7 @@ async function wiretap(t, targets, settings) {
   return async (model, client, body) => {
     await gateway.post("/reset");
     const before = mock.count;
-    const reply = await gateway.post(dialects[client].path, { ...body, model });
+    const reply = await gateway.post(dialects[client].pathOf?.(model) ?? dialects[client].path, { ...body, model });
     assert.equal(mock.count, before + 1, reply.text);
     return mock.requests.at(-1);
   };

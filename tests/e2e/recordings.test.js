@@ -22,7 +22,7 @@ const withoutOurEnd = (text, body) =>
     body.includes(added) ? added : "",
   );
 
-for (const dialect of NAMES)
+for (const dialect of ["chat", "messages", "responses"])
   test(
     `every recorded ${dialect} reply passes unchanged, and means the same in the other dialects`,
     { skip },

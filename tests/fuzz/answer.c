@@ -19,9 +19,11 @@ static void convert(spw_span input, const struct dialect *from, const struct dia
                     bool streamed) {
     struct buffer out = {0};
     struct completion c;
-    completion_begin(&c, &(struct completion_options){
-                             from->codec, to->codec, streamed, true, "id", SPAN("\"m\""),
-                             to == &messages_dialect ? NO_SPAN : SPAN(TOOL_TABLE), 1, &out});
+    completion_begin(
+        &c, &(struct completion_options){
+                from->codec, to->codec, streamed, true, "id", SPAN("\"m\""),
+                to == &messages_dialect || to == &gemini_dialect ? NO_SPAN : SPAN(TOOL_TABLE), 1,
+                &out});
     if (spw_json_valid(input)) completion_read_whole(&c, input);
     for (spw_span rest = input; rest.len;)
         completion_read_event(&c, NO_SPAN, span_cut(&rest, '\n'));
@@ -38,7 +40,7 @@ static void convert(spw_span input, const struct dialect *from, const struct dia
 }
 
 FUZZ(input) {
-    for (size_t from = 0; from < DIALECT_COUNT; from++)
-        convert(input, dialects[from], dialects[input.len % DIALECT_COUNT],
-                input.len / DIALECT_COUNT % 2);
+    for (size_t from = 0; from < CLIENT_DIALECT_COUNT; from++)
+        convert(input, dialects[from], dialects[input.len % CLIENT_DIALECT_COUNT],
+                input.len / CLIENT_DIALECT_COUNT % 2);
 }

@@ -32,7 +32,9 @@ static void check_tailored(const struct body *body, const struct dialect *dialec
     splice_begin(&splice, body->text, NULL);
     REQUIRE(tailor(&splice, body, &fitting));
     splice_copy(&sent, &splice);
-    REQUIRE(!shallow || spw_json_is(spw_json_get(buffer_span(&sent), "model"), "m"));
+    REQUIRE(!shallow ||
+            (dialect->model_in_body ? spw_json_is(spw_json_get(buffer_span(&sent), "model"), "m")
+                                    : spw_json_valid(buffer_span(&sent))));
     buffer_free(&sent);
     splice_free(&splice);
 }
@@ -46,11 +48,14 @@ static void check_request(spw_span input, struct buffer *memo) {
     unsigned quirks = (unsigned)(input.len * 2654435761U >> 8);
     for (size_t from = 0; from < DIALECT_COUNT; from++) {
         struct translation translation = {0};
-        check_tailored(&body, dialects[from], quirks, true);
+        check_tailored(&body, dialects[from], quirks,
+                       dialects[from]->model_in_body || is_shallow(input));
         for (size_t to = 0; to < DIALECT_COUNT; to++) {
-            const struct draft *draft = &translation.drafts[to];
-            if (to == from) continue;
-            REQUIRE(translate(&translation, &body, dialects[from], dialects[to], NULL));
+            const struct draft *draft = translation_draft(&translation, dialects[to]);
+            if (from >= CLIENT_DIALECT_COUNT || dialects[to]->codec == dialects[from]->codec)
+                continue;
+            if (!draft->made)
+                REQUIRE(translate(&translation, &body, dialects[from], dialects[to], NULL));
             if (draft->report.problem[0]) continue;
             REQUIRE(!is_shallow(input) || spw_json_valid(draft->body.text));
             check_tailored(&draft->body, dialects[to], quirks, is_shallow(input));

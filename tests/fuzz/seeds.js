@@ -26,7 +26,28 @@ const prompt = asking({
   schema: {},
 });
 const sealed = (make) => ["~spillway:ta", "~spillway:eb", "~spillway:rc", "own", "own2"].map(make);
+const carried = btoa('~spillway[["ta","hm"],["","x"]]');
 const requests = [
+  {
+    generation_config: {
+      response_mime_type: "application/json",
+      responseSchema: { type: "ARRAY", nullable: true, maxItems: "2", items: {} },
+    },
+    contents: [
+      { role: "model", parts: [{ text: "a" }, { functionCall: { name: "f" }, thoughtSignature: carried }] },
+      {
+        parts: [
+          {
+            functionResponse: {
+              name: "f",
+              response: { a: 1 },
+              parts: [{ inlineData: { mimeType: "image/png", data: "-_" } }],
+            },
+          },
+        ],
+      },
+    ],
+  },
   ...Object.values(dialects).map((dialect) => dialect.write(prompt)),
   {
     thinking: { type: "enabled", budget_tokens: 2000 },
@@ -82,6 +103,17 @@ export default {
     `"${"abc\\n".repeat(40)}"`,
   ],
   sse: streams,
+  event_stream: [
+    [{ ":message-type": "event", ":event-type": "chunk" }, `{"bytes":"${btoa('{"type":"message_stop"}')}"}`],
+    [{ ":message-type": "exception", ":exception-type": "throttlingException" }, '{"message":"slow down"}'],
+    [{ ":message-type": "error", ":error-code": "A", ":error-message": "b" }, ""],
+  ].map(([headers, payload]) => {
+    const byte = (text) => String.fromCharCode(text.length);
+    const head = Object.entries(headers)
+      .map(([name, value]) => `${byte(name)}${name}\x07\0${byte(value)}${value}`)
+      .join("");
+    return byte(head) + head + payload;
+  }),
   wait: [
     "1m20.5s",
     "try again in about 1 hour and 5 minutes",
@@ -101,7 +133,9 @@ export default {
   config: [
     `listen: "[::1]:1"
 x-a: &a {base_url: "http://h/v1/messages?key=1", dialect: [chat], headers: {x-key: "\${N:-v}"}}
-providers: {w: {<<: *a, api_key: [k, l], auth: bearer, api_version: 1, timeouts: {idle: 1m}}}
+history: {file: h, keep: 1d}
+notify: [{command: [a], events: [bench]}]
+providers: {bedrock: {region: a, credentials: {access_key_id: a, secret_access_key: b}}, vertex: {project: p, api_key: {file: f, ttl: 1m}}, w: {<<: *a, api_key: [k, l], auth: bearer, api_version: 1, timeouts: {idle: 1m}}}
 routes:
   m: [ollama/m, {provider: w, model: m, context_window: 1k, set: {a: [.5, ~, {b: true}]}, drop: [c]}]
   "*": {commit: end, mix_embeddings: yes, targets: w/m}

@@ -21,14 +21,12 @@ TEST(a_path_may_name_the_model_and_ask_for_a_stream) {
     assert_true(body_read(SPAN("{}"), &asked, &body, problem) && body.stream);
 
     struct buffer url = {0};
-    endpoint_write_path(&url, &dialect.endpoints[PURPOSE_ANSWER], "a:b/../c?", true);
+    dialect_write_path(&url, &dialect, PURPOSE_ANSWER, "a:b/../c?", true);
     assert_string_equal(buffer_text(&url), "/models/a%3Ab%2F..%2Fc%3F:stream?alt=sse");
     buffer_free(&url);
 }
 
 TEST(a_body_loses_what_the_path_carries_and_gains_what_its_dialect_adds) {
-    struct dialect dialect = by_path("/model/{model}/invoke", "/model/{model}/invoke-stream");
-    dialect.added_members = "{\"version\":1}";
     struct body body;
     char problem[BODY_PROBLEM_SIZE];
     assert_true(body_read(quoted("{`model`:`x`,`messages`:[],`stream`:true}"),
@@ -36,9 +34,10 @@ TEST(a_body_loses_what_the_path_carries_and_gains_what_its_dialect_adds) {
     struct splice splice;
     struct buffer sent = {0};
     splice_begin(&splice, body.text, NULL);
-    assert_true(tailor(&splice, &body, &(struct fitting){.dialect = &dialect}));
+    assert_true(tailor(&splice, &body, &(struct fitting){.dialect = &bedrock_dialect}));
     splice_copy(&sent, &splice);
-    assert_span(buffer_span(&sent), quoted("{`messages`:[],`version`:1}").ptr);
+    assert_span(buffer_span(&sent),
+                quoted("{`messages`:[],`anthropic_version`:`bedrock-2023-05-31`}").ptr);
     buffer_free(&sent);
     splice_free(&splice);
 }

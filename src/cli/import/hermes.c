@@ -2,7 +2,7 @@
 #include "cli/import/import.h"
 
 #define ENDPOINT_KEYS                                                                              \
-    "api|base_url|url|api_key|key_env|api_key_env|transport|api_mode|extra_headers|"               \
+    "api|base_url|url|api_key|key_env|api_key_env|key_cmd|transport|api_mode|extra_headers|"       \
     "default_headers|extra_body|context_length|"
 
 /* hermes's names for providers, where they or their variables are not ours. */
@@ -11,6 +11,8 @@ static const struct alias {
 } aliases[] = {
     {"google|google-gemini|google-ai-studio", .preset = "gemini"},
     {"grok", .preset = "xai"},
+    {"aws|aws-bedrock|amazon-bedrock", .preset = "bedrock"},
+    {"google-vertex|vertex-ai", .preset = "vertex"},
     {"openai-api", .preset = "openai"},
     {"llama.cpp|llama-cpp", .preset = "llamacpp"},
     {"kimi-coding", NULL, "${KIMI_API_KEY}", "https://api.kimi.com/coding/v1",
@@ -59,6 +61,47 @@ static const char *or_else(const char *text, const char *otherwise) {
     return text ? text : otherwise;
 }
 
+/* hermes gives the line to a shell. Ours has none, so one that needs it names it. */
+static const char *key_command(struct import *import, const char *line) {
+    struct buffer out = {0}, literal = {0};
+    bool needs_shell = strpbrk(line, "|&;<>()$`\\\"'*?[#~=") != NULL;
+    for (const char *c = line; *c; c++)
+        buffer_add(&literal, span_starts(span_of(c), "${") ? SPAN("$$") : (spw_span){c, 1});
+    line = arena_adopt(import->document.arena, &literal);
+    if (needs_shell) buffer_printf(&out, "sh, -c, %s", import_scalar(import, line));
+    for (spw_span rest = span_of(line); !needs_shell && (rest = span_trim(rest)).len;)
+        buffer_printf(
+            &out, "%s%s", out.len ? ", " : "",
+            import_scalar(import, arena_text(import->document.arena, span_cut(&rest, ' '))));
+    return arena_printf(import->document.arena, "{command: [%s]}",
+                        arena_adopt(import->document.arena, &out));
+}
+
+/* Each cloud has a section of its own. False if the provider is none. */
+static bool read_cloud(struct import *import, struct imported_target *target) {
+    struct imported_provider *p = &target->provider;
+    spw_span name = span_of(p->preset ? p->preset->name : NULL), host = span_of(p->base_url);
+    if (!span_in(name, "bedrock|vertex")) return false;
+    const struct node *section = node_field(import->document.root, name.ptr);
+    const char *region = import_text(import, section, "region"),
+               *profile = import_text(import, section, "profile");
+    import_note_others(import, section, "region|profile|project_id");
+    if (span_has_any(host, "//bedrock-runtime.|aiplatform.googleapis.com")) p->base_url = NULL;
+    if (span_is(name, "vertex")) {
+        p->project = import_text(import, section, "project_id");
+        p->location = or_else(region, "global");
+        if (span_starts(span_of(target->model), "google/")) target->model += strlen("google/");
+        return true;
+    }
+    span_cut(&host, '.');
+    if (!region && !p->base_url && host.len)
+        region = arena_text(import->document.arena, span_cut(&host, '.'));
+    p->region = or_else(region, "${AWS_REGION:-us-east-1}");
+    if (profile && !p->api_key && !p->key_source)
+        p->credentials = import_aws_command(import, profile);
+    return true;
+}
+
 static void read_endpoint(struct import *import, const struct node *entry,
                           struct imported_target *target) {
     struct imported_provider *p = &target->provider;
@@ -69,6 +112,8 @@ static void read_endpoint(struct import *import, const struct node *entry,
     if (url && !((p->preset || p->base_url) && preset_at(url))) p->base_url = url;
     if (variable) p->api_key = arena_printf(import->document.arena, "${%s}", variable);
     p->api_key = or_else(import_key(import, entry, "api_key"), p->api_key);
+    if (import_field(entry, "key_cmd"))
+        p->key_source = key_command(import, import_text(import, entry, "key_cmd"));
     if (dialect_of_alias(span_of(mode))) p->dialect = dialect_of_alias(span_of(mode));
     const struct node *headers = import_field(entry, "extra_headers|default_headers");
     if (headers) p->headers = headers;
@@ -124,6 +169,8 @@ static void add_target(struct import *import, const struct node *entry, const ch
         p->preset = preset_find(SPAN("openrouter"));
         document_warn(d, entry, "no provider is named, so this is taken to be openrouter");
     }
+    bool is_cloud = read_cloud(import, &target);
+    if (is_cloud) p->dialect = NULL;
     const struct preset *anthropic = preset_find(SPAN("anthropic"));
     bool is_anthropic = p->preset == anthropic;
     if (is_anthropic || p->dialect == anthropic->speaks[0].dialect)
@@ -139,7 +186,7 @@ static void add_target(struct import *import, const struct node *entry, const ch
         document_warn(d, entry, "this entry names no model, and is left out");
     } else if (span_in(span_of(import_text(import, named, "enabled")), "false|no|off")) {
         document_warn(d, entry, "%s is not enabled, and is left out", name);
-    } else if (!p->base_url && !(p->preset && p->preset->base_url)) {
+    } else if (!is_cloud && !p->base_url && !(p->preset && p->preset->base_url)) {
         document_warn(
             d, entry,
             "%s/%s is left out: there is no preset for it; add it with a base_url and an API key",

@@ -12,6 +12,8 @@ struct imported_provider {
     const struct dialect *dialect; /* NULL for the usual one */
     const char *base_url, *api_key, *api_version, *total, *first_token, *rpm, *concurrency;
     const struct node *headers;
+    /* A cloud's. The last two are flow maps, and the first of those replaces `api_key`. */
+    const char *region, *project, *location, *key_source, *credentials;
 };
 
 struct imported_target {
@@ -58,6 +60,8 @@ const char *import_target(struct import *import, struct imported_target *target,
 void import_begin_route(struct import *import, const char *name);
 void import_add_to_route(struct import *import, const char *item);
 void import_add_to_balance(struct import *import, const char *item, bool is_first);
+/* `credentials` for AWS: its own command finds what the other tool would. `profile` may be NULL. */
+const char *import_aws_command(struct import *import, const char *profile);
 /* `text` as a YAML scalar. */
 const char *import_scalar(struct import *import, const char *text);
 

@@ -11,7 +11,10 @@
 #define PARAMETERS                                                                                 \
     "model|litellm_credential_name|custom_llm_provider|api_base|base_url|api_key|api_version|"     \
     "timeout|stream_timeout|extra_headers|extra_body|order|weight|rpm|max_parallel_"               \
-    "requests|" LIMITS "|" SAMPLING
+    "requests|aws_region_name|aws_access_key_id|aws_secret_access_key|aws_session_token|aws_"      \
+    "profile_name|"                                                                                \
+    "aws_bedrock_runtime_endpoint|model_id|vertex_project|vertex_location|vertex_"                 \
+    "credentials|" LIMITS "|" SAMPLING
 
 /* LiteLLM's prefixes, where they or their variables are not ours. */
 static const struct {
@@ -23,6 +26,8 @@ static const struct {
     {"ollama_chat", "ollama", NULL},
     {"hosted_vllm", "vllm", NULL},
     {"lm_studio", "lmstudio", NULL},
+    {"bedrock_converse", "bedrock", NULL},
+    {"vertex_ai|vertex_ai_beta", "vertex", NULL},
 };
 
 static spw_span take_prefix(spw_span *model, const char *stated) {
@@ -42,6 +47,8 @@ static spw_span take_prefix(spw_span *model, const char *stated) {
 /* As in "openai/responses/MODEL", a second prefix says how LiteLLM is to call the model. */
 static const struct dialect *take_manner(spw_span prefix, spw_span *model) {
     spw_span rest = *model, manner = span_cut(&rest, '/');
+    if (span_is(prefix, "bedrock") && rest.len && span_in(manner, "converse|invoke|converse_like"))
+        *model = rest;
     if (!span_in(prefix, "openai|azure") || !rest.len ||
         !span_in(manner, "responses|gpt5_series|o_series"))
         return NULL;
@@ -101,6 +108,51 @@ static const struct node *holder_of(struct import *import, const struct node *pa
         if (span_is(span_of(import_text(import, node_item(list, i), "credential_name")), wanted))
             return node_field(node_item(list, i), "credential_values");
     return parameters;
+}
+
+static const char *held_text(struct import *import, const struct node *parameters,
+                             const char *name) {
+    return import_text(import, holder_of(import, parameters, name), name);
+}
+
+static void read_bedrock(struct import *import, const struct node *parameters,
+                         struct imported_target *target) {
+    struct imported_provider *p = &target->provider;
+    const char *id = held_text(import, parameters, "aws_access_key_id"),
+               *token = held_text(import, parameters, "aws_session_token");
+    const char *secret = import_key(import, holder_of(import, parameters, "aws_secret_access_key"),
+                                    "aws_secret_access_key");
+    const char *profile = held_text(import, parameters, "aws_profile_name"),
+               *arn = import_text(import, parameters, "model_id");
+    p->region = held_text(import, parameters, "aws_region_name");
+    if (!p->base_url) p->base_url = held_text(import, parameters, "aws_bedrock_runtime_endpoint");
+    if (p->base_url && !p->region) p->region = "${AWS_REGION}";
+    if (arn) target->model = arn;
+    if (p->api_key) return;
+    if (id && secret)
+        p->credentials = arena_printf(
+            import->document.arena, "{access_key_id: %s, secret_access_key: %s%s%s}",
+            import_scalar(import, id), import_scalar(import, secret),
+            token ? ", session_token: " : "", token ? import_scalar(import, token) : "");
+    else if (profile)
+        p->credentials = import_aws_command(import, profile);
+}
+
+static void read_vertex(struct import *import, const struct node *parameters,
+                        struct imported_provider *p) {
+    const struct node *file =
+        node_field(holder_of(import, parameters, "vertex_credentials"), "vertex_credentials");
+    p->project = held_text(import, parameters, "vertex_project");
+    p->location = held_text(import, parameters, "vertex_location");
+    if (!p->location) p->location = "${VERTEXAI_LOCATION:-us-central1}"; /* as LiteLLM has it */
+    if (file && (file->kind != NODE_SCALAR || span_starts(span_trim(span_of(file->text)), "{")))
+        document_warn(&import->document, file,
+                      "vertex_credentials is left out: save it as a file, and name that in "
+                      "GOOGLE_APPLICATION_CREDENTIALS");
+    else if (file && file->text[0])
+        p->credentials = arena_printf(
+            import->document.arena, "{file: %s}",
+            import_scalar(import, held_text(import, parameters, "vertex_credentials")));
 }
 
 static const char *settable_fields(const struct imported_provider *p) {
@@ -182,6 +234,8 @@ void litellm_deployment(struct import *import, const struct node *entry,
                       written);
         return;
     }
+    if (span_starts(prefix, "bedrock")) read_bedrock(import, parameters, &target);
+    if (span_starts(prefix, "vertex")) read_vertex(import, parameters, &target.provider);
     if (!target.provider.preset && !target.provider.api_key)
         document_warn(d, entry,
                       "%s has no api_key, so none is sent; LiteLLM would send OPENAI_API_KEY",

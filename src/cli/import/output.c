@@ -20,6 +20,12 @@ const char *import_scalar(struct import *import, const char *text) {
     return arena_adopt(import->document.arena, &quoted);
 }
 
+const char *import_aws_command(struct import *import, const char *profile) {
+    return arena_printf(
+        import->document.arena, "{command: [aws, configure, export-credentials%s%s]}",
+        profile ? ", --profile, " : "", profile ? import_scalar(import, profile) : "");
+}
+
 static void put_member(struct import *import, struct buffer *out, const char *name,
                        const struct node *value);
 
@@ -74,14 +80,20 @@ static bool is_usual_key(const struct imported_provider *p) {
 
 static const char *settings_of(struct import *import, const struct imported_provider *p) {
     bool usual_url = p->preset && p->base_url && span_is(span_of(p->preset->base_url), p->base_url);
-    const char *const lines[][2] = {{"base_url", usual_url ? NULL : p->base_url},
-                                    {"dialect", p->dialect ? p->dialect->name : NULL},
-                                    {"api_key", is_usual_key(p) ? NULL : p->api_key},
-                                    {"api_version", p->api_version}};
+    const char *const lines[][2] = {
+        {"base_url", usual_url ? NULL : p->base_url},
+        {"dialect", p->dialect ? p->dialect->name : NULL},
+        {"api_key", is_usual_key(p) || p->key_source ? NULL : p->api_key},
+        {"api_version", p->api_version},
+        {"region", p->region},
+        {"project", p->project},
+        {"location", p->location}};
     struct buffer out = {0};
     for (size_t i = 0; i < COUNT_OF(lines); i++)
         if (lines[i][1])
             buffer_printf(&out, "    %s: %s\n", lines[i][0], import_scalar(import, lines[i][1]));
+    if (p->key_source) buffer_printf(&out, "    api_key: %s\n", p->key_source);
+    if (p->credentials) buffer_printf(&out, "    credentials: %s\n", p->credentials);
     if (p->headers) {
         buffer_puts(&out, "    ");
         put_member(import, &out, "headers", p->headers);

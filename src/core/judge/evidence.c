@@ -14,11 +14,12 @@
     "errmsg|err_msg|error_description|originalMessage|description"
 #define CODE_KEYS                                                                                  \
     "code|type|status|reason|error_code|errorCode|error_type|errorType|__type|status_code|"        \
-    "statusCode|http_code|quotaId|title|name|finish_reason|native_finish_reason|stop_reason"
+    "statusCode|http_code|quotaId|title|name|finish_reason|native_finish_reason|stop_reason|"      \
+    "finishReason"
 #define PARAM_KEYS "param|parameter|loc|field|path|property"
 #define NESTING_KEYS                                                                               \
     "metadata|innererror|inner_error|base_resp|response|choices|promptFeedback|violations|cause|"  \
-    "data|body|payload|provider_error|upstream_error|delta|fieldViolations|issues"
+    "data|body|payload|provider_error|upstream_error|delta|fieldViolations|issues|candidates"
 #define WAIT_KEYS                                                                                  \
     "retryDelay|retry_delay|retry_after|retryAfter|retry_after_seconds|retryAfterSeconds|"         \
     "resets_in_seconds|reset_seconds"

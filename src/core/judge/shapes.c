@@ -12,7 +12,9 @@ bool spw_envelope_read(spw_span text, spw_envelope *e) {
                   {"input_tokens", &e->input_tokens}, {"promptFeedback", &e->feedback},
                   {"base_resp", &e->base_resp}, {"code", &e->code}, {"success", &e->success},
                   {"detail", &e->detail}, {"errors", &e->errors}, {"msg", &e->msg},
-                  {"stop_reason", &e->stop_reason}, {"x_groq", &e->groq});
+                  {"stop_reason", &e->stop_reason}, {"x_groq", &e->groq},
+                  {"usageMetadata", &e->metadata}, {"totalTokens", &e->total_tokens});
+    e->usage = span_or(e->usage, e->metadata);
     if (!e->usage.ptr && e->groq.ptr) e->usage = spw_json_get(e->groq, "usage");
     return is_object;
 }
@@ -32,9 +34,10 @@ bool spw_holds_error(spw_span error) {
 }
 
 bool spw_counts_output(spw_span usage) {
-    spw_span completion, output;
-    JSON_PICK(usage, {"completion_tokens", &completion}, {"output_tokens", &output});
-    return spw_json_integer(span_or(completion, output), 0) > 0;
+    spw_span completion, output, candidates;
+    JSON_PICK(usage, {"completion_tokens", &completion}, {"output_tokens", &output},
+              {"candidatesTokenCount", &candidates});
+    return spw_json_integer(span_or(completion, span_or(output, candidates)), 0) > 0;
 }
 
 /* Each provider has names of its own for a finish that is a failure, so their words decide. */
@@ -179,16 +182,42 @@ static bool token_count_answer(const spw_envelope *e, spw_signal *signal) {
     return json_is_number(e->input_tokens);
 }
 
-static bool gemini_answer(const spw_envelope *e, spw_signal *signal) {
-    (void)signal;
-    return json_is_array(e->candidates);
+static bool parts_have_content(spw_span content) {
+    spw_json_cursor parts = spw_json_open(spw_json_get(content, "parts"));
+    for (spw_span part, key, value; spw_json_element(&parts, &part);) {
+        spw_json_cursor members = spw_json_open(part);
+        while (spw_json_member(&members, &key, &value))
+            if (spw_json_filled(value) && !span_starts(json_inner(key), "thought")) return true;
+    }
+    return false;
 }
 
 static bool gemini_event(const spw_envelope *e, spw_span type, spw_signal *signal) {
     (void)type;
     if (!json_is_array(e->candidates)) return false;
-    signal->finished = spw_json_filled(spw_json_get(spw_json_first(e->candidates), "finishReason"));
+    spw_json_cursor candidates = spw_json_open(e->candidates);
+    spw_span candidate, index, content, finish;
+    while (JSON_PICK_NEXT(&candidates, &candidate, {"index", &index}, {"content", &content},
+                          {"finishReason", &finish})) {
+        uint32_t bit = UINT32_C(1) << (spw_json_integer(index, 0) & 31);
+        if (parts_have_content(content)) signal->continued |= bit;
+        if (spw_json_filled(finish) && !spw_json_is(finish, "FINISH_REASON_UNSPECIFIED"))
+            signal->finished |= bit;
+        read_finish(finish, signal);
+    }
+    signal->content = signal->continued != 0;
     return true;
+}
+
+static bool gemini_answer(const spw_envelope *e, spw_signal *signal) {
+    if (!gemini_event(e, NO_SPAN, signal)) return false;
+    signal->hollow = !signal->content && !signal->finished;
+    return true;
+}
+
+static bool gemini_count_answer(const spw_envelope *e, spw_signal *signal) {
+    (void)signal;
+    return json_is_number(e->total_tokens);
 }
 
 const spw_shape_readers spw_shapes[SPW_SHAPE_COUNT] = {
@@ -198,4 +227,5 @@ const spw_shape_readers spw_shapes[SPW_SHAPE_COUNT] = {
     [SPW_SHAPE_EMBEDDINGS] = {embeddings_answer, NULL},
     [SPW_SHAPE_TOKEN_COUNT] = {token_count_answer, NULL},
     [SPW_SHAPE_GEMINI] = {gemini_answer, gemini_event},
+    [SPW_SHAPE_GEMINI_COUNT] = {gemini_count_answer, NULL},
 };

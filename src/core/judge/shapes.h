@@ -15,6 +15,7 @@ typedef enum {
     SPW_SHAPE_EMBEDDINGS,
     SPW_SHAPE_TOKEN_COUNT,
     SPW_SHAPE_GEMINI,
+    SPW_SHAPE_GEMINI_COUNT,
     SPW_SHAPE_COUNT
 } spw_shape;
 
@@ -44,7 +45,7 @@ typedef struct {
 typedef struct {
     spw_span choices, usage, type, error, delta, message, response, item, block, status;
     spw_span content, output, data, candidates, input_tokens, feedback, base_resp;
-    spw_span object, code, success, detail, errors, msg, stop_reason, groq;
+    spw_span object, code, success, detail, errors, msg, stop_reason, groq, metadata, total_tokens;
 } spw_envelope;
 
 /* A reader returns false, and leaves the signal alone, if the envelope is not of its shape. */

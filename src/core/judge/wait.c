@@ -38,6 +38,7 @@ int64_t spw_wait_of_millis(spw_span value) {
 int64_t spw_wait_of_retry_after(spw_headers headers, int64_t unix_ms) {
     int64_t ms = spw_wait_of_millis(spw_header_value(headers, SPAN("retry-after-ms")));
     if (!ms) ms = spw_wait_of_millis(spw_header_value(headers, SPAN("x-ms-retry-after-ms")));
+    if (!ms) ms = spw_wait_of_millis(spw_header_value(headers, SPAN("x-amz-retry-after")));
     return ms ? ms : spw_wait_of_value(spw_header_value(headers, SPAN("retry-after")), unix_ms);
 }
 

@@ -14,14 +14,21 @@
     "model|stream|messages|input|system|instructions|tools|tool_choice|functions|function_call|"   \
     "response_format|output_format|format|n|stop|stop_sequences|previous_response_id|"             \
     "conversation|prompt|"                                                                         \
-    "modalities|audio|container|mcp_servers|background|type|budget_tokens"
+    "modalities|audio|container|mcp_servers|background|type|budget_tokens|"                        \
+    "anthropic_version|anthropic_beta|contents|systemInstruction|system_instruction|toolConfig|"   \
+    "tool_config|"                                                                                 \
+    "cachedContent|cached_content|responseSchema|response_schema|responseJsonSchema|response_"     \
+    "json_schema|"                                                                                 \
+    "responseMimeType|response_mime_type|stopSequences|candidateCount|candidate_count|"            \
+    "responseModalities|response_modalities"
 #define ESSENTIAL_WITHIN                                                                           \
     "role|content|text|type|name|id|tool_calls|tool_call_id|function|custom|arguments|"            \
     "input|output|call_id|tool_use_id|source|image_url|url|data|file|file_data|file_id|file_url|"  \
     "filename|"                                                                                    \
     "parameters|input_schema|description|thinking|signature|summary|encrypted_content|format|"     \
     "tools|"                                                                                       \
-    "namespace|refusal|input_audio|function_call|audio"
+    "namespace|refusal|input_audio|function_call|audio|"                                           \
+    "parts|functionDeclarations|function_declarations|googleSearch|codeExecution|urlContext"
 #define COMMON_TYPES                                                                               \
     "text|function|message|input_text|output_text|function_call|function_call_output|"             \
     "tool_use|tool_result|image|image_url|input_image"
@@ -198,6 +205,13 @@ static bool unseal(struct diagnosis *d) {
                                SPAN("reasoning"));
 }
 
+/* What only some of a cloud's models refuse. */
+static bool suit_cloud(struct diagnosis *d) {
+    if (says(d, "anthropic version|api version") && d->request->fitting->version.len)
+        return propose_quirk(d, QUIRK_CLOUD_VERSION, "anthropic_version", REACH_ALL);
+    return says(d, "unknown name id ") && propose_quirk(d, QUIRK_NO_CALL_IDS, "id", REACH_ALL);
+}
+
 static bool change_thinking(struct diagnosis *d) {
     spw_span type = spw_json_get(outline_value(&d->outline, "thinking"), "type");
     /* A form that is our own doing has no other left to try. */
@@ -274,7 +288,8 @@ static void suspect_member(const struct diagnosis *d, const struct member *membe
             suspect(suspects, name, json_inner(key), value,
                     place != SIZE_MAX ? place : place_of(d, json_inner(key), value));
         }
-    if (suspects->count == before && !spw_json_get(member->value, "format").ptr)
+    if (suspects->count == before && !spw_json_get(member->value, "format").ptr &&
+        !span_starts(name, "generation"))
         suspect(suspects, name, NO_SPAN, member->value, place_of(d, name, member->value));
 }
 
@@ -362,8 +377,8 @@ static bool translate_extensions(struct diagnosis *d) {
 
 static void mend_request(struct diagnosis *d, int status) {
     const struct editing *editing = &d->dialect->editing;
-    if (change_endpoint(d, status) || unseal(d) || change_thinking(d) || leave_out_betas(d) ||
-        lower_limit(d, true) || rename_limit(d))
+    if (suit_cloud(d) || change_endpoint(d, status) || unseal(d) || change_thinking(d) ||
+        leave_out_betas(d) || lower_limit(d, true) || rename_limit(d))
         return;
     survey(d, outline_value(&d->outline, editing->conversation), editing->has_system_field, 0);
     survey(d, outline_value(&d->outline, "tools"), false, 0);

@@ -15,7 +15,8 @@ struct member {
 
 struct outline {
     VECTOR(struct member) members;
-    struct buffer cap; /* the value of any output limit that was lowered */
+    struct buffer cap;  /* the value of any output limit that was lowered */
+    spw_span last_mark; /* JSON: a mark for caching, for the last block of the conversation */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared. */

@@ -19,7 +19,9 @@
     X(ADAPTIVE_THINKING, "adaptive_thinking") \
     X(BUDGET_THINKING, "budget_thinking") \
     X(NO_LATE_SYSTEM, "no_late_system") \
-    X(FOREIGN_SIGNATURES, "foreign_signatures")
+    X(FOREIGN_SIGNATURES, "foreign_signatures") \
+    X(NO_CALL_IDS, "no_call_ids") \
+    X(CLOUD_VERSION, "cloud_version")
 /* clang-format on */
 
 #define QUIRK_PLACE(id, name) QUIRK_PLACE_##id,

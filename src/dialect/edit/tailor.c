@@ -145,11 +145,9 @@ void tailor_outline(struct outline *outline, const struct body *body, const stru
     outline_read(outline, body, budget);
     struct member *model = outline_find(outline, "model");
     if (model) model->value = fitting->tailoring.model;
-    if (!dialect->model_in_body) outline_remove(outline, "model");
+    if (!dialect->model_in_body && strchr(dialect->endpoints[fitting->purpose].path, '{'))
+        outline_remove(outline, "model");
     if (!dialect->stream_in_body) outline_remove(outline, "stream");
-    spw_json_cursor added = spw_json_open(span_of(dialect->added_members));
-    for (spw_span key, value; spw_json_member(&added, &key, &value);)
-        outline_set_span(outline, key, value);
     apply_quirks(outline, fitting);
     if (editing->choose_forms) editing->choose_forms(outline, fitting);
     mark_for_caching(outline, body, fitting);
@@ -180,8 +178,8 @@ static void splice_member(struct splice_walk *walk, const struct member *member,
 static bool needs_only_its_model(const struct fitting *fitting) {
     const struct dialect *dialect = fitting->dialect;
     const struct tailoring *tailoring = &fitting->tailoring;
-    return dialect->model_in_body && dialect->stream_in_body && !dialect->added_members &&
-           !tailoring->quirks && !tailoring->change_count && !tailoring->max_output_tokens &&
+    return dialect->model_in_body && dialect->stream_in_body && !tailoring->quirks &&
+           !tailoring->change_count && !tailoring->max_output_tokens &&
            !tailoring->caching_dialects && !vector_count(&fitting->repairs.list) &&
            !fitting->unsealing.any && !fitting->effort && !fitting->asks_for_usage;
 }
@@ -200,6 +198,10 @@ bool tailor(struct splice *splice, const struct body *body, const struct fitting
     EACH_MEMBER (member, &outline) {
         if (member->old_key.ptr) {
             splice_member(&walk, member, fitting);
+            if (outline.last_mark.ptr && member->value.ptr == member->old_value.ptr &&
+                !member->is_gone &&
+                spw_json_is(member->key, fitting->dialect->editing.conversation))
+                mark_last_block(splice, member->value, outline.last_mark);
         } else if (!member->is_gone) {
             struct buffer *out = splice_append(&walk);
             buffer_add(out, member->key);

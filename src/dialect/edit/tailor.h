@@ -17,6 +17,9 @@ struct fitting {
     struct repairs repairs;  /* borrowed; all are for this dialect */
     enum effort effort;      /* of a translated request, with the client's name for it */
     const char *effort_field;
+    enum purpose purpose;
+    spw_span version,
+        betas;           /* from the client's headers, for a cloud that wants them in the body */
     bool asks_for_usage; /* on the gateway's behalf: the client has not */
     /* fitting_prepare sets these. */
     struct unsealing unsealing;

@@ -45,3 +45,26 @@ void edit_within(struct splice *splice, spw_span value, const struct fitting *fi
                  bool is_late) {
     edit_nested(splice, value, fitting, is_late, 0);
 }
+
+static spw_span last_of(spw_span list) {
+    spw_json_cursor items = spw_json_open(list);
+    spw_span last = NO_SPAN;
+    for (spw_span item; spw_json_element(&items, &item);) last = item;
+    return last;
+}
+
+void mark_last_block(struct splice *splice, spw_span messages, spw_span mark) {
+    spw_span content = spw_json_get(last_of(messages), "content"), block = last_of(content), type,
+             own;
+    JSON_PICK(block, {"type", &type}, {"cache_control", &own});
+    if (json_inner(content).len && content.ptr >= splice->kept_from) {
+        buffer_puts(splice_replace(splice, span_first(content, 0)),
+                    "[{\"type\":\"text\",\"text\":");
+        buffer_printf(splice_replace(splice, span_after(content, content.len)),
+                      ",\"cache_control\":%.*s}]", SPAN_ARG(mark));
+    } else if (type.ptr && !own.ptr && !span_has_any(type, "thinking") &&
+               span_end(block) > splice->kept_from) {
+        buffer_printf(splice_replace(splice, span_after(block, block.len - 1)),
+                      ",\"cache_control\":%.*s}", SPAN_ARG(mark));
+    }
+}

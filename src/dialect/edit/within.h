@@ -23,4 +23,8 @@ void edit_member(struct splice_walk *walk, spw_span key, spw_span value,
 void edit_within(struct splice *splice, spw_span value, const struct fitting *fitting,
                  bool is_late);
 
+/* After any other edits of `messages`. A block that has a mark, or can take none, stays as it is.
+ */
+void mark_last_block(struct splice *splice, spw_span messages, spw_span mark);
+
 #endif

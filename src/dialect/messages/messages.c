@@ -32,13 +32,13 @@ static void write_error_event(struct buffer *out, const struct api_error *error)
     buffer_puts(out, "\n\n");
 }
 
-static const struct codec codec = {messages_read_request,
-                                   messages_write_request,
-                                   &messages_answer_reader,
-                                   &messages_answer_writer,
-                                   read_usage,
-                                   NULL,
-                                   NULL};
+const struct codec messages_codec = {messages_read_request,
+                                     messages_write_request,
+                                     &messages_answer_reader,
+                                     &messages_answer_writer,
+                                     read_usage,
+                                     NULL,
+                                     NULL};
 
 const struct dialect messages_dialect = {
     .name = "messages",
@@ -60,10 +60,6 @@ const struct dialect messages_dialect = {
     .closing_event = "event: message_stop\ndata: {\"type\":\"message_stop\"}\n\n",
     .errors = {write_error_body, write_error_event, .overflow_words = "prompt is too long",
                .too_large_type = "request_too_large"},
-    .editing = {"messages",
-                QUIRK_NO_SAMPLING | QUIRK_ADAPTIVE_THINKING | QUIRK_BUDGET_THINKING |
-                    QUIRK_NO_LATE_SYSTEM,
-                messages_survey_seals, messages_edit_conversation, messages_choose_thinking,
-                messages_settle_thinking, .needs_limit = true, .has_system_field = true},
-    .codec = &codec,
+    .editing = MESSAGES_EDITING(0, messages_settle_thinking),
+    .codec = &messages_codec,
 };

@@ -18,6 +18,9 @@ static void pair_result(struct part *result, struct part *latest, const struct p
             call = earlier;
     }
     result->repeat = call->repeat;
+    result->place = call->place;
+    result->name = call->name;
+    result->scope = call->scope;
     result->is_paired = call->is_paired = true;
 }
 
@@ -30,6 +33,7 @@ static void pair_up(struct prompt *prompt) {
         struct part *part = &parts[i];
         if (i && part->role == ROLE_ASSISTANT && part[-1].role != ROLE_ASSISTANT) turn = part;
         if (part->kind != PART_CALL && part->kind != PART_RESULT) continue;
+        part->place = (uint32_t)i;
         uint64_t hash = name_hash(part->id, 0);
         size_t latest = index_find(&calls, hash);
         if (part->kind == PART_CALL) index_put(&calls, hash, i);
@@ -46,8 +50,12 @@ static void pair_up(struct prompt *prompt) {
 static void add_missing_results(struct prompt *prompt, struct parts turn) {
     EACH_PART (call, turn) {
         if (call->kind != PART_CALL || call->is_paired) continue;
-        prompt_add(prompt,
-                   (struct part){.kind = PART_RESULT, .id = call->id, .repeat = call->repeat});
+        prompt_add(prompt, (struct part){.kind = PART_RESULT,
+                                         .id = call->id,
+                                         .name = call->name,
+                                         .scope = call->scope,
+                                         .repeat = call->repeat,
+                                         .place = call->place});
         prompt_add_text(prompt, (struct part){.role = ROLE_USER, .in_result = true},
                         SPAN(NO_RESULT));
     }

@@ -28,6 +28,26 @@ void prompt_add(struct prompt *prompt, struct part part) {
     vector_push(&prompt->parts, part);
 }
 
+spw_span prompt_keep(struct prompt *prompt, struct buffer *text) {
+    made_texts *made = prompt->made;
+    struct buffer *last = vector_count(made) ? vector_end(made) - 1 : NULL;
+    /* Larger than any buffer's allowance, so that the budget has its say. */
+    size_t size = text->len > BUFFER_ALLOWANCE ? text->len : 2 * BUFFER_ALLOWANCE;
+    if ((!last || text->len > last->capacity - last->len) && vector_reserve(made, 1)) {
+        vector_push(made, (struct buffer){.budget = made->bytes.budget});
+        last = vector_end(made) - 1;
+        made->bytes.failed = !buffer_set_capacity(last, size);
+    }
+    made->bytes.failed |= text->failed;
+    spw_span kept = SPAN("");
+    if (last && !made->bytes.failed) {
+        buffer_add(last, buffer_span(text));
+        kept = span_after(buffer_span(last), last->len - text->len);
+    }
+    buffer_free(text);
+    return kept;
+}
+
 void prompt_mark(struct prompt *prompt, spw_span cache) {
     size_t count = vector_count(&prompt->parts);
     if (cache.ptr && count) prompt->parts.items[count - 1].cache = cache;
@@ -134,7 +154,7 @@ const char *effort_name(enum effort effort) {
 
 enum effort effort_named(spw_span name) {
     for (enum effort effort = EFFORT_UNSAID; effort < EFFORT_HIGH; effort++)
-        if (span_is(name, effort_name(effort))) return effort;
+        if (span_is_nocase(name, effort_name(effort))) return effort;
     return EFFORT_HIGH; /* the levels above it differ from one provider to the next */
 }
 

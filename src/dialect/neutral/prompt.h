@@ -31,11 +31,12 @@ struct part {
     bool is_paired; /* a call with its result, in the turn that follows */
     enum arguments_form form;
     uint32_t repeat; /* tells apart calls that share an id; the same in a call and its result */
+    uint32_t place;  /* of a call among the parts; the same in its result */
     spw_span text;   /* or a call's arguments, or the base64 or URL of an image or document */
     spw_span cache;  /* JSON: the client's mark for caching up to here */
     union {
         struct {
-            spw_span id, name, scope; /* of a call; a result has the id alone */
+            spw_span id, name, scope; /* of a call, and of its result once they are paired */
         };
         struct {
             spw_span media_type, filename; /* a URL has no media type */
@@ -73,12 +74,16 @@ struct report {
     char param[128];                 /* the path of a malformed field, or "" */
 };
 
+/* Texts that a reader has had to make. They never move, and last as long as the draft. */
+typedef VECTOR(struct buffer) made_texts;
+
 struct prompt {
     VECTOR(struct part) parts;
     VECTOR(struct tool) tools;
     struct index tool_index;
     spw_json_memo memo; /* of the client's body */
     loan_vector *loans; /* of the draft that is being written */
+    made_texts *made;
     enum choice choice;
     spw_span chosen; /* the tool's name, for CHOICE_NAMED */
     enum effort effort;
@@ -86,6 +91,7 @@ struct prompt {
     spw_span max_tokens, temperature, top_p, stop; /* JSON; `stop` is a string or a list */
     spw_span cache;                                /* JSON: a mark for the whole request */
     bool stream, one_call_at_a_time, shows_reasoning;
+    bool takes_snake_case; /* "a_field" stands for "aField" */
     const struct field_names *names;
     struct report *report;
 };
@@ -112,6 +118,8 @@ static inline bool prompt_failed(const struct prompt *prompt) { return prompt->r
 void prompt_refuse(struct prompt *prompt, const char *what, ...) PRINTF_LIKE(2, 3);
 
 void prompt_add(struct prompt *prompt, struct part part);
+/* The contents of `text`, which it frees. Empty if there is no memory. */
+spw_span prompt_keep(struct prompt *prompt, struct buffer *text);
 /* Empty text is left out. */
 void prompt_add_text(struct prompt *prompt, struct part place, spw_span text);
 /* An image or document from a URL, which may be a data: URL. */

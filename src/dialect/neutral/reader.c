@@ -56,12 +56,22 @@ static void clear(const struct field *fields, size_t count) {
         if (fields[i].value) *fields[i].value = NO_SPAN;
 }
 
+static bool is_snake_case_of(spw_span key, const char *name) {
+    for (size_t i = 0; i < key.len; i++, name++) {
+        if (is_upper(*name) && (key.ptr[i++] != '_' || i == key.len)) return false;
+        if (key.ptr[i] != to_lower(*name) || !*name) return false;
+    }
+    return !*name;
+}
+
 static bool fill(const struct list_reader *at, const char *object, spw_json_cursor *members,
                  const struct field *fields, size_t count) {
     clear(fields, count);
     for (spw_span key, value; spw_json_member(members, &key, &value);) {
         size_t i = 0;
         while (i < count && !json_key_is(key, fields[i].name)) i++;
+        for (size_t k = 0; i == count && k < count && at->prompt->takes_snake_case; k++)
+            if (is_snake_case_of(json_inner(key), fields[k].name)) i = k;
         if (i < count && fields[i].value)
             *fields[i].value = json_is_null(value) ? NO_SPAN : value;
         else if (i == count && (spw_json_filled(value) || json_is_false(value)))

@@ -2,8 +2,9 @@
 
 #include "dialect/neutral/names.h"
 
-#define USUAL_PART 32 /* the least bytes that one takes, so that a draft seldom moves as it grows  \
-                       */
+#define USUAL_PART                                                                                 \
+    32 /* the least bytes that one takes, so that a draft seldom moves as it grows                 \
+        */
 #define MODEL_FIRST "{\"model\":\"\""
 
 static void write_draft(struct draft *draft, struct prompt *prompt, const struct dialect *to) {
@@ -29,16 +30,21 @@ static void write_draft(struct draft *draft, struct prompt *prompt, const struct
 static void free_draft(struct draft *draft) {
     buffer_free(&draft->text);
     vector_free(&draft->loans);
+    for (size_t i = 0; i < vector_count(&draft->made_texts); i++)
+        buffer_free(&draft->made_texts.items[i]);
+    vector_free(&draft->made_texts);
 }
 
 bool translate(struct translation *translation, const struct body *body, const struct dialect *from,
                const struct dialect *to, struct budget *budget) {
-    struct draft *draft = &translation->drafts[dialect_index(to)];
-    *draft = (struct draft){.text.budget = budget, .loans.bytes.budget = budget};
+    struct draft *draft = translation_draft(translation, to);
+    *draft = (struct draft){
+        .text.budget = budget, .loans.bytes.budget = budget, .made_texts.bytes.budget = budget};
     struct prompt prompt = {.parts.bytes.budget = budget,
                             .tools.bytes.budget = budget,
                             .tool_index.slots.budget = budget,
                             .loans = &draft->loans,
+                            .made = &draft->made_texts,
                             .stream = body->stream,
                             .memo = body->memo,
                             .report = &draft->report};
@@ -51,7 +57,8 @@ bool translate(struct translation *translation, const struct body *body, const s
     tool_table_fill(&translation->tool_table, &prompt);
     draft->made = !prompt.parts.bytes.failed && !prompt.tools.bytes.failed &&
                   !prompt.tool_index.slots.failed && !draft->loans.bytes.failed &&
-                  !draft->text.failed && !translation->tool_table.failed;
+                  !draft->made_texts.bytes.failed && !draft->text.failed &&
+                  !translation->tool_table.failed;
     if (!draft->made || prompt_failed(&prompt)) free_draft(draft);
     index_free(&prompt.tool_index);
     vector_free(&prompt.parts);
@@ -60,7 +67,7 @@ bool translate(struct translation *translation, const struct body *body, const s
 }
 
 void translation_free_drafts(struct translation *translation) {
-    for (size_t i = 0; i < DIALECT_COUNT; i++) free_draft(&translation->drafts[i]);
+    for (size_t i = 0; i < CLIENT_DIALECT_COUNT; i++) free_draft(&translation->drafts[i]);
 }
 
 void translation_free(struct translation *translation) {

@@ -9,6 +9,7 @@ struct draft {
     bool made;
     struct buffer text;
     loan_vector loans;
+    made_texts made_texts;
     struct body body; /* of `text`, unless the report has a problem */
     struct report report;
     bool has_reasoning;
@@ -18,9 +19,15 @@ struct draft {
 
 /* All zeros is one with no drafts. */
 struct translation {
-    struct draft drafts[DIALECT_COUNT];
+    struct draft drafts[CLIENT_DIALECT_COUNT];
     struct buffer tool_table; /* see names.h */
 };
+
+/* A cloud's form shares the draft of the dialect that it carries. */
+static inline struct draft *translation_draft(struct translation *translation,
+                                              const struct dialect *dialect) {
+    return &translation->drafts[dialect_index(dialect->hosted ? dialect->hosted : dialect)];
+}
 
 /* False, with no draft made, if there was no memory. */
 bool translate(struct translation *translation, const struct body *body, const struct dialect *from,

@@ -62,30 +62,8 @@ size_t take_character(spw_span *text, char out[4]) {
     return 1;
 }
 
-static int sextet_of(char c) {
-    if (is_letter(c)) return is_upper(c) ? c - 'A' : c - 'a' + 26;
-    if (is_digit(c)) return c - '0' + 52;
-    if (c == '+' || c == '-') return 62;
-    return c == '/' || c == '_' ? 63 : -1;
-}
-
-bool is_base64(char c) { return sextet_of(c) >= 0; }
-
 spw_span base64_run(spw_span text) {
     size_t length = 0;
-    while (length < text.len && sextet_of(text.ptr[length]) >= 0) length++;
+    while (length < text.len && is_base64(text.ptr[length])) length++;
     return span_first(text, length < SHORTEST_BASE64 ? 0 : length);
-}
-
-size_t base64_decode(spw_span run, char *out, size_t size) {
-    size_t length = 0;
-    uint32_t bits = 0;
-    for (size_t i = 0, held = 0; i < run.len && length < size; i++) {
-        bits = bits << 6 | (uint32_t)sextet_of(run.ptr[i]);
-        held += 6;
-        if (held < 8) continue;
-        held -= 8;
-        out[length++] = (char)(bits >> held);
-    }
-    return length;
 }

@@ -85,7 +85,8 @@ static void deliver(struct notices *notices, const struct receiver *receiver, si
                              span_of(arena_text(arena, json)),
                              TIMEOUT_MS,
                              on_done,
-                             delivery};
+                             delivery,
+                             NULL};
     notices->delivery_count++;
     list_init(&delivery->node);
     list_append(&notices->deliveries, &delivery->node);

@@ -82,10 +82,32 @@ void attempt_begin(struct attempt *a, const struct request_body *body, int link,
                           .started_ms = context_now(body->context),
                           .heard_ms = NEVER,
                           .in.budget = out->budget};
-    bool is_built = upstream_request_build(&a->request, body, link, key);
+    a->awaits_key = upstream_request_build(&a->request, body, link, key);
     provider_answer_begin(&a->answer, &a->request, body, out);
-    struct call_spec callbacks = {.on_data = on_data, .on_progress = on_progress, .context = a};
-    if (is_built) a->call = upstream_request_send(&a->request, callbacks);
+}
+
+static const struct provider *provider_of(const struct attempt *a) {
+    return context_link(context_of(a), a->request.link)->provider;
+}
+
+static struct ending send_if_key_is_there(struct attempt *a) {
+    const struct key_source *source = provider_of(a)->key_sources[a->request.key];
+    if (!source)
+        a->key.text = span_of(provider_of(a)->keys[a->request.key]);
+    else if (!keyring_claim(&context_of(a)->gateway->keyring, source, &a->key))
+        return NO_ENDING;
+    a->awaits_key = false;
+    if (a->key.problem) return failure(a->key.reason, a->key.problem);
+    a->call = upstream_request_send(
+        &a->request, a->key.text,
+        (struct call_spec){.on_data = on_data, .on_progress = on_progress, .context = a});
+    return NO_ENDING;
+}
+
+bool attempt_refuse_key(const struct attempt *a) {
+    const struct key_source *source = provider_of(a)->key_sources[a->request.key];
+    if (source && a->call) keyring_refuse(&context_of(a)->gateway->keyring, source, &a->key);
+    return source && a->call;
 }
 
 static struct ending timed_out(struct attempt *a, const char *what, int64_t ms, const char *key) {
@@ -162,6 +184,8 @@ static struct ending judge_call(struct attempt *a) {
 }
 
 static struct ending judge(struct attempt *a) {
+    struct ending of_key = a->awaits_key ? send_if_key_is_there(a) : NO_ENDING;
+    if (of_key.kind || a->awaits_key) return of_key;
     if (!a->call) return our_fault(NO_MEMORY);
     if (a->in.failed) return our_fault(NO_ROOM);
     int status = call_status(a->call);
@@ -196,9 +220,8 @@ static void judge_evidence(struct attempt *a, struct ending ending) {
     spw_finding finding;
     (ending.kind == ENDING_REPLY ? spw_judge : spw_judge_failure)(&reply, a->body->parsed.text,
                                                                   &finding);
-    const struct provider *provider = context_link(context_of(a), a->request.link)->provider;
     const struct error_rule *rule =
-        users_rule(provider, verdict->status, ending.evidence, &finding);
+        users_rule(provider_of(a), verdict->status, ending.evidence, &finding);
     if (rule) {
         finding.judgement.reason = rule->reason;
         finding.is_of_request = finding.is_doubtful = false;

@@ -20,7 +20,9 @@ struct attempt {
     const struct request_body *body;
     struct upstream_request request;
     struct provider_answer answer;
-    struct call *call; /* NULL between attempts */
+    struct call *call; /* NULL between attempts, and until there is a key */
+    struct key_claim key;
+    bool awaits_key;
     struct waker *waker;
     int64_t started_ms, heard_ms;
     int64_t silence_limit_ms; /* its owner may set this once it has begun */
@@ -41,6 +43,8 @@ const struct verdict *attempt_advance(struct attempt *a);
 const struct verdict *attempt_abandon(struct attempt *a);
 /* After an attempt_advance that gave NULL: whether the client is getting `out`, and lags. */
 void attempt_pace(struct attempt *a, bool is_live, bool client_is_behind);
+/* After a verdict against its key. Whether that is one that changes, and will now be renewed. */
+bool attempt_refuse_key(const struct attempt *a);
 /* Stops borrowing from the request's body, unless some is still to be sent. */
 bool attempt_forget_body(struct attempt *a);
 /* It may have ended already, or be all zeros. */

@@ -35,7 +35,7 @@ static void fill_rejection(struct rejection *rejection, const struct causes *cau
     buffer_free(&rejection->body);
 
     rejection->cause = *cause;
-    rejection->is_translated = attempt->answer.is_translated;
+    rejection->is_translated = attempt->answer.is_translated || attempt->request.dialect->hosted;
     if (verdict->is_whole && verdict->evidence.len <= most)
         redact(&rejection->body, verdict->evidence, causes->context->config);
 }

@@ -7,16 +7,20 @@
 #define OWN_RETRY_MS 2000
 
 static void write_error(struct client_error *error, int status, enum outcome outcome,
-                        const struct api_error *content) {
+                        struct api_error content) {
     const struct error_style *style = &error->context->dialect->errors;
-    error->status = status;
+    error->status = content.status = status;
     error->outcome = outcome;
     error->link = -1;
     error->content_type = JSON_TYPE;
+    if (error->retry_at_ms)
+        content.retry_ms =
+            ms_retry_after_seconds(ms_until(error->retry_at_ms, context_now(error->context))) *
+            INT64_C(1000);
     if (error->is_event)
-        style->write_event(&error->body, content);
+        style->write_event(&error->body, &content);
     else
-        style->write_body(&error->body, content);
+        style->write_body(&error->body, &content);
 }
 
 static bool has_reason(const spw_visit *visit) {
@@ -95,9 +99,9 @@ static void exhaustion(struct client_error *error, spw_move move, const struct c
     buffer_putc(&explained.targets, ']');
     content.message = buffer_span(&explained.message);
     if (!explained.targets.failed) content.targets = buffer_span(&explained.targets);
-    write_error(error, status, tripped ? OUTCOME_TRIPPED : OUTCOME_FAILED, &content);
 
     if (status >= 429) error->retry_at_ms = ms_add(context_now(error->context), move.wait_ms);
+    write_error(error, status, tripped ? OUTCOME_TRIPPED : OUTCOME_FAILED, content);
     if (status == 400) error->summary = buffer_take(&explained.message);
     if (status >= 429 && !tripped) error->summary = buffer_take(&explained.brief);
     buffer_free(&explained.targets);
@@ -125,7 +129,7 @@ static void reword_rejection(struct client_error *error, spw_reason reason, cons
     struct api_error content =
         error_of_rejection(&error->context->dialect->errors, reason, words, &message);
     write_error(error, reason == SPW_REASON_PAYLOAD_TOO_LARGE ? 413 : 400, OUTCOME_REJECTED,
-                &content);
+                content);
     buffer_free(&message);
 }
 
@@ -177,22 +181,22 @@ void client_error_of_broken_stream(struct client_error *error, int link,
     buffer_add(&message, buffer_span(&error->summary));
     if (judgement->message[0]) buffer_printf(&message, " (%s)", judgement->message);
     write_error(error, 502, OUTCOME_FAILED,
-                &(struct api_error){.code = "stream_broken", .message = buffer_span(&message)});
+                (struct api_error){.code = "stream_broken", .message = buffer_span(&message)});
     buffer_free(&message);
 }
 
 void client_error_of_our_own(struct client_error *error, const char *message) {
-    write_error(error, 503, OUTCOME_FAILED,
-                &(struct api_error){.code = "gateway_overloaded", .message = span_of(message)});
     error->retry_at_ms = context_now(error->context) + OWN_RETRY_MS;
+    write_error(error, 503, OUTCOME_FAILED,
+                (struct api_error){.code = "gateway_overloaded", .message = span_of(message)});
     buffer_puts(&error->summary, message);
 }
 
 void client_error_of_limit(struct client_error *error, const char *code, const char *message,
                            int64_t wait_ms) {
-    write_error(error, 429, OUTCOME_FAILED,
-                &(struct api_error){.code = code, .message = span_of(message)});
     error->retry_at_ms = ms_add(context_now(error->context), wait_ms);
+    write_error(error, 429, OUTCOME_FAILED,
+                (struct api_error){.code = code, .message = span_of(message)});
     buffer_printf(&error->summary, "%s: %s", error->context->who.name, message);
 }
 

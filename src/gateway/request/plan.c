@@ -23,19 +23,18 @@ static bool is_avoided(enum avoidance avoidance, const struct body *body, bool i
 
 static const struct dialect *usual_dialect(const struct context *context, const struct body *body,
                                            const struct link *link) {
-    const struct provider *provider = link->provider;
-    const struct dialect *order[DIALECT_COUNT + 2] = {context->dialect, provider->first_dialect};
+    const struct dialect *order[DIALECT_COUNT + 2] = {context->dialect, link->first_dialect};
     memcpy(order + 2, dialects, sizeof dialects);
     spw_shape wanted = context->dialect->endpoints[context->purpose].shape;
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         size_t index = dialect_index(order[i]);
-        if (!provider->homes[index]) continue;
+        if (!link_speaks(link, index)) continue;
         if (context->purpose == PURPOSE_ANSWER
                 ? !is_avoided(link->avoid[index], body, order[i] == context->dialect)
                 : order[i]->endpoints[context->purpose].shape == wanted)
             return order[i];
     }
-    return context->purpose == PURPOSE_ANSWER ? provider->first_dialect : NULL;
+    return context->purpose == PURPOSE_ANSWER ? link->first_dialect : NULL;
 }
 
 static bool is_called_for(const struct repair *repair, const struct body *body) {
@@ -50,7 +49,7 @@ const struct dialect *plan_dialect(const struct context *context, const struct b
     const struct dialect *dialect = usual_dialect(context, body, chosen);
     EACH_REPAIR (repair, repairs) {
         if (repair->kind != REPAIR_DIALECT || repair->dialect != dialect ||
-            !chosen->provider->homes[repair->amount] || !is_called_for(repair, body))
+            !link_speaks(chosen, (size_t)repair->amount) || !is_called_for(repair, body))
             continue;
         if (dropped) DROP(dropped, dialect->name);
         dialect = dialects[repair->amount];

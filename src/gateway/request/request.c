@@ -19,6 +19,7 @@ struct request {
     struct waker waker;
     spw_turn *turn;
     bool has_content; /* core has heard of the attempt's */
+    bool has_renewed; /* its key, since core chose the target */
     int64_t leave_ms; /* until when pacing holds the error */
 
     struct request_body body;
@@ -224,8 +225,11 @@ static bool mend(struct request *r, const struct verdict *verdict) {
 
 static enum flow move_on(struct request *r, const struct verdict *verdict) {
     int link = r->attempt.request.link;
-    if (mend(r, verdict)) {
-        watch_repair(&r->watch, &r->attempt);
+    bool renews = verdict->judgement.reason == SPW_REASON_AUTH && !r->has_renewed &&
+                  !r->reply.committed && attempt_refuse_key(&r->attempt);
+    r->has_renewed |= renews;
+    if (renews || mend(r, verdict)) {
+        watch_resend(&r->watch, &r->attempt);
         end_attempt(r);
         return begin_attempt(r, link, r->attempt.request.key);
     }
@@ -270,7 +274,7 @@ static enum flow step_choose(struct request *r) {
     else
         stir_queue(r->context.gateway);
     switch (move.kind) {
-    case SPW_MOVE_SEND: return begin_attempt(r, move.link, move.key);
+    case SPW_MOVE_SEND: r->has_renewed = false; return begin_attempt(r, move.link, move.key);
     case SPW_MOVE_WAIT: waker_at(&r->waker, now_ms(r) + move.wait_ms); return PARK;
     case SPW_MOVE_PAUSE: return waker_is_starved(&r->waker) ? fail_by_our_fault(r, NO_ROOM) : PARK;
     case SPW_MOVE_FAIL: break;

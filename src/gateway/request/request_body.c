@@ -19,7 +19,7 @@ static spw_fit lack_room(struct request_body *body, char *why) {
 
 size_t request_body_held(const struct request_body *body) {
     size_t held = body->bytes.capacity + body->memo.capacity;
-    for (size_t i = 0; body->translation && i < DIALECT_COUNT; i++)
+    for (size_t i = 0; body->translation && i < CLIENT_DIALECT_COUNT; i++)
         held += body->translation->drafts[i].text.capacity;
     return held;
 }
@@ -29,7 +29,7 @@ static spw_fit fit_translated(struct request_body *body, const struct dialect *d
     struct budget *budget = &body->context->gateway->budget;
     if (!body->translation) body->translation = calloc(1, sizeof *body->translation);
     if (!body->translation) return lack_room(body, why);
-    const struct draft *draft = &body->translation->drafts[dialect_index(dialect)];
+    const struct draft *draft = translation_draft(body->translation, dialect);
     /* Its size is not known until it is made, so each try that fails asks for more room. */
     while (!draft->made) {
         size_t size = (body->bytes.len / 32 + 1024) << 2 * body->failed_drafts;
@@ -66,7 +66,7 @@ spw_fit request_body_fit(struct request_body *body, int link, struct waker *wake
     if (context->purpose != PURPOSE_ANSWER || dialect->codec == context->dialect->codec)
         return SPW_FITS;
     spw_fit fit = fit_translated(body, dialect, waker, why);
-    if (fit != SPW_UNFIT || !asked->provider->homes[dialect_index(context->dialect)]) return fit;
+    if (fit != SPW_UNFIT || !link_speaks(asked, dialect_index(context->dialect))) return fit;
     /* What cannot be translated is better sent as it is than not at all. */
     body->dialect_of[link] = (uint8_t)dialect_index(context->dialect);
     return SPW_FITS;
@@ -94,12 +94,12 @@ const struct draft *request_body_draft(const struct request_body *body,
     const struct context *context = body->context;
     if (context->purpose != PURPOSE_ANSWER || dialect->codec == context->dialect->codec)
         return NULL;
-    assert(body->translation && body->translation->drafts[dialect_index(dialect)].made);
-    return &body->translation->drafts[dialect_index(dialect)];
+    assert(body->translation && translation_draft(body->translation, dialect)->made);
+    return translation_draft(body->translation, dialect);
 }
 
 const char *request_body_malformed_field(const struct request_body *body) {
-    for (size_t i = 0; body->translation && i < DIALECT_COUNT; i++) {
+    for (size_t i = 0; body->translation && i < CLIENT_DIALECT_COUNT; i++) {
         const char *param = body->translation->drafts[i].report.param;
         if (param[0]) return param;
     }

@@ -1,5 +1,7 @@
 #include "gateway/request/upstream_request.h"
 
+#include "auth/sigv4.h"
+
 /* All other headers of a client stay here: any of them might hold its key. */
 #define FORWARDED                                                                                  \
     "user-agent|http-referer|x-title|traceparent|tracestate|via|x-session-id|x-session-affinity|"  \
@@ -18,28 +20,43 @@ static struct tailoring tailoring_to_apply(const struct upstream_request *u,
     return tailoring;
 }
 
+static bool is_known_beta(spw_span flag, const char *known) {
+    for (spw_span rest = span_of(known); rest.len;) {
+        spw_span start = span_cut(&rest, '|');
+        if (span_equal(span_first(flag, start.len), start)) return true;
+    }
+    return !known;
+}
+
+/* Takes out the flags that `repair` names, which may be NULL, and those that the dialect lacks. */
+static void sift_betas(struct upstream_request *u, const struct repair *repair) {
+    bool all_go = repair && repair->value == repair_hash_value(buffer_span(&u->betas));
+    struct buffer kept = {0};
+    for (spw_span rest = buffer_span(&u->betas); rest.len;) {
+        spw_span flag = span_cut(&rest, ',');
+        if (repair && (all_go || span_is(span_trim(flag), repair->name)))
+            DROP(&u->dropped, repair->name);
+        else if (!is_known_beta(span_trim(flag), u->dialect->known_betas))
+            dropped_add(&u->dropped, span_trim(flag));
+        else
+            buffer_printf(&kept, "%s%.*s", kept.len ? "," : "", SPAN_ARG(flag));
+    }
+    buffer_free(&u->betas);
+    u->betas = kept;
+}
+
 /* Each repair sees the flags that the earlier ones have left. */
 static void choose_betas(struct upstream_request *u) {
     spw_headers headers = u->context->http->headers;
-    for (size_t i = 0; !u->draft && i < headers.count; i++) {
+    for (size_t i = 0; !u->draft && u->dialect->beta_header && i < headers.count; i++) {
         if (!span_is_nocase(header_name(&headers.items[i]), u->dialect->beta_header)) continue;
         if (u->betas.len) buffer_putc(&u->betas, ',');
         buffer_add(&u->betas, header_value(&headers.items[i]));
     }
-    EACH_REPAIR (repair, &u->fitting.repairs) {
-        if (repair->kind != REPAIR_BETA) continue;
-        bool all_go = repair->value == repair_hash_value(buffer_span(&u->betas));
-        struct buffer kept = {0};
-        for (spw_span rest = buffer_span(&u->betas); rest.len;) {
-            spw_span flag = span_cut(&rest, ',');
-            if (all_go || span_is(span_trim(flag), repair->name))
-                DROP(&u->dropped, repair->name);
-            else
-                buffer_printf(&kept, "%s%.*s", kept.len ? "," : "", SPAN_ARG(flag));
-        }
-        buffer_free(&u->betas);
-        u->betas = kept;
-    }
+    if (u->dialect->known_betas) sift_betas(u, NULL);
+    EACH_REPAIR (repair, &u->fitting.repairs)
+        if (repair->kind == REPAIR_BETA) sift_betas(u, repair);
+    u->fitting.betas = buffer_span(&u->betas);
 }
 
 bool upstream_request_build(struct upstream_request *u, const struct request_body *body, int link,
@@ -56,8 +73,11 @@ bool upstream_request_build(struct upstream_request *u, const struct request_bod
         plan_dialect(context, &body->parsed, link, &repairs, &u->dropped);
     for (size_t i = vector_count(&repairs.list); i-- > 0;)
         if (repairs.list.items[i].dialect != u->dialect) vector_remove(&repairs.list, i);
-    u->fitting = (struct fitting){tailoring_to_apply(u, context_link(context, link)->tailoring),
-                                  u->dialect, &u->dropped, .repairs = repairs};
+    u->fitting =
+        (struct fitting){tailoring_to_apply(u, context_link(context, link)->tailoring), u->dialect,
+                         &u->dropped, .repairs = repairs, .purpose = context->purpose};
+    if (u->dialect->hosted == context->dialect)
+        u->fitting.version = http_header(context->http, context->dialect->version_header);
     if (u->draft && u->dialect->editing.choose_forms) {
         u->fitting.effort = u->draft->effort;
         u->fitting.effort_field = u->draft->effort_field;
@@ -77,8 +97,7 @@ void upstream_request_diagnose(const struct upstream_request *u, int status,
     struct refused_request refused = {u->source, &u->fitting, buffer_span(&u->betas),
                                       .is_translated = u->draft != NULL};
     for (size_t i = 0; u->context->purpose == PURPOSE_ANSWER && i < DIALECT_COUNT; i++)
-        if (link->provider->homes[i] && dialects[i] != u->dialect)
-            refused.other_dialects |= 1U << i;
+        if (link_speaks(link, i) && dialects[i] != u->dialect) refused.other_dialects |= 1U << i;
     if (link->repairs && u->context->purpose != PURPOSE_EMBED)
         diagnose(found, &refused, status, finding);
 }
@@ -107,13 +126,16 @@ static void write_url(struct buffer *url, const struct upstream_request *u,
                       const struct link *link) {
     const struct provider *provider = link->provider;
     buffer_puts(url, provider->homes[dialect_index(u->dialect)]);
-    endpoint_write_path(url, &u->dialect->endpoints[u->context->purpose], link->model,
-                        u->context->stream);
+    dialect_write_path(url, u->dialect, u->context->purpose, link->model, u->context->stream);
+    spw_span own_query =
+        span_of(u->context->stream ? u->dialect->endpoints[u->context->purpose].stream_path : NULL);
+    span_cut(&own_query, '?');
     if (provider->query[0]) add_parameter(url, span_of(provider->query));
-    for (spw_span rest = u->draft ? NO_SPAN : u->context->http->query; rest.len;) {
+    for (spw_span rest = u->draft || u->dialect->hosted ? NO_SPAN : u->context->http->query;
+         rest.len;) {
         spw_span parameter = span_cut(&rest, '&'), value = parameter, name = span_cut(&value, '=');
         if (name.len && !span_in(name, KEY_PARAMETERS) &&
-            !has_parameter(span_of(provider->query), name))
+            !has_parameter(span_of(provider->query), name) && !has_parameter(own_query, name))
             add_parameter(url, parameter);
     }
 }
@@ -134,11 +156,15 @@ static void offer_header(struct buffer *out, const struct provider *provider, sp
     put_header(out, name, prefix, value);
 }
 
-static void write_key(struct buffer *out, const struct upstream_request *u,
-                      const struct provider *provider) {
-    if (!provider->key_count) return;
-    spw_span key = span_of(provider->keys[u->key]);
-    if (provider->auth == AUTH_BEARER || provider->auth == AUTH_BY_DIALECT)
+static void write_key(struct buffer *out, const struct upstream_request *u, spw_span key,
+                      spw_span url) {
+    const struct provider *provider = context_link(u->context, u->link)->provider;
+    if (provider->auth == AUTH_SIGV4)
+        sigv4_sign(out, &(struct signing){key, provider->region, provider->preset, url,
+                                          u->splice.pieces.items, vector_count(&u->splice.pieces),
+                                          unix_now_ms()});
+    if (provider->auth == AUTH_BEARER ||
+        (provider->auth == AUTH_BY_DIALECT && !u->dialect->refuses_bearer))
         offer_header(out, provider, SPAN("authorization"), "Bearer ", key);
     if (provider->auth == AUTH_BY_DIALECT && u->dialect->key_header)
         offer_header(out, provider, span_of(u->dialect->key_header), "", key);
@@ -166,23 +192,25 @@ static void write_headers(struct buffer *out, const struct upstream_request *u,
         offer_header(out, provider, span_of(dialect->version_header), "",
                      span_of(dialect->usual_version));
     offer_header(out, provider, SPAN("content-type"), "", SPAN("application/json"));
-    if (u->context->stream)
+    if (u->context->stream && !dialect->hosted)
         offer_header(out, provider, SPAN("accept"), dialect->framing->content_type,
                      SPAN(", application/json"));
     else
         offer_header(out, provider, SPAN("accept"), "", SPAN("application/json"));
     put_header(out, SPAN("via"), "", span_of(u->context->gateway->via));
-    write_key(out, u, provider);
+
     for (size_t i = 0; i < provider->header_count; i++)
         put_header(out, span_of(provider->headers[i].name), "",
                    span_of(provider->headers[i].value));
 }
 
-struct call *upstream_request_send(const struct upstream_request *u, struct call_spec spec) {
+struct call *upstream_request_send(const struct upstream_request *u, spw_span key,
+                                   struct call_spec spec) {
     const struct link *link = context_link(u->context, u->link);
     struct buffer url = {0}, headers = {0};
     write_url(&url, u, link);
     write_headers(&headers, u, link->provider);
+    if (key.len) write_key(&headers, u, key, buffer_span(&url));
     spec.url = buffer_text(&url);
     spec.headers = buffer_span(&headers);
     spec.ca_file = link->provider->ca_file;

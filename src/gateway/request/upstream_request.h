@@ -21,8 +21,9 @@ struct upstream_request {
  */
 bool upstream_request_build(struct upstream_request *u, const struct request_body *body, int link,
                             int key);
-/* `spec` has the callbacks. NULL if there is no memory. */
-struct call *upstream_request_send(const struct upstream_request *u, struct call_spec spec);
+/* `key` may be empty, and `spec` has the callbacks. NULL if there is no memory. */
+struct call *upstream_request_send(const struct upstream_request *u, spw_span key,
+                                   struct call_spec spec);
 /* Adds the repairs that its refusal calls for. */
 void upstream_request_diagnose(const struct upstream_request *u, int status,
                                const spw_finding *finding, struct repairs *found);

@@ -248,13 +248,17 @@ static struct line describe_repairs(const struct repairs *repairs) {
     return line;
 }
 
-void watch_repair(struct watch *watch, const struct attempt *attempt) {
+void watch_resend(struct watch *watch, const struct attempt *attempt) {
     int link = attempt->request.link;
     spw_judgement judgement = attempt->verdict.judgement;
     hide_quotes(judgement.message, &attempt->body->parsed);
     watch_ending(watch, attempt, judgement.reason, judgement.message);
-    SAY(watch, REPAIR, link, "%s refused the request; trying it again with a repair that %s",
-        name_of(watch, link, -1).text, describe_repairs(&attempt->verdict.repairs).text);
+    if (judgement.reason == SPW_REASON_AUTH)
+        SAY(watch, REPAIR, link, "%s refused its key; trying it again with a new one",
+            name_of(watch, link, attempt->request.key).text);
+    else
+        SAY(watch, REPAIR, link, "%s refused the request; trying it again with a repair that %s",
+            name_of(watch, link, -1).text, describe_repairs(&attempt->verdict.repairs).text);
 }
 
 void watch_lesson(struct watch *watch, int link, const struct repairs *repairs) {

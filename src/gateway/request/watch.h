@@ -25,8 +25,9 @@ void watch_content(struct watch *watch, const struct attempt *attempt, spw_chang
 /* After a failure has joined the causes. */
 void watch_result(struct watch *watch, const struct attempt *attempt, spw_reason reason,
                   spw_change change);
-/* The attempt was refused, and is to be made again with the repairs of its verdict. */
-void watch_repair(struct watch *watch, const struct attempt *attempt);
+/* The attempt was refused, and is to be made again with the repairs of its verdict, or else with a
+ * new key. */
+void watch_resend(struct watch *watch, const struct attempt *attempt);
 void watch_outcome(struct watch *watch, enum outcome outcome);
 /* With its outcome. */
 void watch_error(struct watch *watch, const struct client_error *error);

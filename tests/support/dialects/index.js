@@ -1,16 +1,19 @@
 import Anthropic from "@anthropic-ai/sdk";
+import { GoogleGenAI } from "@google/genai";
 import OpenAI from "openai";
 import { fails, provider, replies, streams } from "../provider.js";
 import * as chat from "./chat.js";
+import * as gemini from "./gemini.js";
 import * as messages from "./messages.js";
 import * as responses from "./responses.js";
 import { checkToolLoop, need, Refusal } from "./strict.js";
 
-export const dialects = { chat, messages, responses };
+export const dialects = { chat, messages, responses, gemini };
 export const NAMES = Object.keys(dialects);
 
 export const sdks = ({ url }) => ({
   openai: new OpenAI({ baseURL: `${url}/v1`, apiKey: "unused", maxRetries: 0 }),
+  google: new GoogleGenAI({ apiKey: "unused", vertexai: false, httpOptions: { baseUrl: url } }),
   anthropic: new Anthropic({ baseURL: url, apiKey: "unused", maxRetries: 0, timeout: 60_000 }),
 });
 
@@ -36,12 +39,13 @@ export async function strictProvider(t, name, model, { messageKeys, ...settings 
   function handle(response, request) {
     if (mock.down) return fails(503)(response);
     try {
-      need(request.url.split("?")[0] === dialect.path, `no such path: ${request.url}`);
+      need(dialect.serves?.(request.url) ?? request.url.split("?")[0] === dialect.path, `no such path: ${request.url}`);
       const prompt = dialect.read(request, options);
       checkToolLoop(prompt);
       mock.prompts.push(prompt);
       const answer = mock.model(prompt, request);
-      if (!request.json.stream) return replies(200, dialect.whole(answer, request, options))(response);
+      if (!(dialect.isStream?.(request) ?? request.json.stream))
+        return replies(200, dialect.whole(answer, request, options))(response);
       const events = dialect.events(answer, request, options);
       streams(events.slice(0, mock.cut ? Math.floor(events.length / 2) : undefined).join(""))(response);
     } catch (error) {

@@ -187,7 +187,7 @@ export async function ask({ anthropic }, request, streamed) {
       .map(({ id, name, input }) => ({ id, name, args: input })),
     stop: Object.keys(STOP).find((stop) => STOP[stop] === stop_reason),
     usage: {
-      input: usage.input_tokens + usage.cache_read_input_tokens,
+      input: usage.input_tokens + usage.cache_read_input_tokens + (usage.cache_creation_input_tokens ?? 0),
       cached: usage.cache_read_input_tokens,
       output: usage.output_tokens,
     },

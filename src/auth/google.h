@@ -1,0 +1,11 @@
+/* From one of Google's credentials files to the request that gives an access token. */
+#ifndef SPILLWAY_AUTH_GOOGLE_H
+#define SPILLWAY_AUTH_GOOGLE_H
+
+#include "base/buffer.h"
+
+/* Writes where to POST which form. Returns what is wrong with the file, or NULL. */
+const char *google_token_request(spw_span file, int64_t unix_ms, struct buffer *url,
+                                 struct buffer *form);
+
+#endif

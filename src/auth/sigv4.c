@@ -1,0 +1,91 @@
+#include "auth/sigv4.h"
+
+#include "base/json_write.h"
+#include "core/json/json.h"
+
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <time.h>
+
+#define ALGORITHM "AWS4-HMAC-SHA256"
+
+struct digest {
+    unsigned char bytes[32];
+};
+
+static void put_hex(struct buffer *out, struct digest digest) {
+    for (size_t i = 0; i < sizeof digest.bytes; i++) buffer_printf(out, "%02x", digest.bytes[i]);
+}
+
+static void put_sha256(struct buffer *out, const spw_span *pieces, size_t count) {
+    struct digest digest = {{0}};
+    EVP_MD_CTX *context = EVP_MD_CTX_new();
+    bool ok = context && EVP_DigestInit_ex(context, EVP_sha256(), NULL);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = EVP_DigestUpdate(context, pieces[i].ptr, pieces[i].len);
+    out->failed |= !ok || !EVP_DigestFinal_ex(context, digest.bytes, NULL);
+    EVP_MD_CTX_free(context);
+    put_hex(out, digest);
+}
+
+static struct digest hmac(const void *key, size_t length, spw_span text) {
+    struct digest digest = {{0}};
+    HMAC(EVP_sha256(), key, (int)length, (const unsigned char *)text.ptr, text.len, digest.bytes,
+         NULL);
+    return digest;
+}
+
+static void put_credential(struct buffer *out, const struct signing *signing, const char *name) {
+    json_unescape(out, json_inner(spw_json_get(signing->credentials, name)));
+}
+
+/* The key is chained through each part of the scope. */
+static void put_signature(struct buffer *out, const struct signing *signing, spw_span scope,
+                          spw_span text) {
+    struct buffer secret = {0};
+    buffer_puts(&secret, "AWS4");
+    put_credential(&secret, signing, "SecretAccessKey");
+    struct digest key = hmac(secret.data, secret.len, span_cut(&scope, '/'));
+    while (scope.len) key = hmac(key.bytes, sizeof key.bytes, span_cut(&scope, '/'));
+    put_hex(out, hmac(key.bytes, sizeof key.bytes, text));
+    out->failed |= secret.failed;
+    buffer_free(&secret);
+}
+
+void sigv4_sign(struct buffer *headers, const struct signing *signing) {
+    struct buffer token = {0}, request = {0}, scope = {0}, text = {0};
+    struct tm utc = {0};
+    char date[32];
+    gmtime_r(&(time_t){(time_t)(signing->unix_ms / 1000)}, &utc);
+    strftime(date, sizeof date, "%Y%m%dT%H%M%SZ", &utc);
+    spw_span path = signing->url, host = NO_SPAN;
+    for (int slashes = 0; slashes < 3; slashes++) host = span_cut(&path, '/');
+    put_credential(&token, signing, "SessionToken");
+    const char *names = token.len ? "host;x-amz-date;x-amz-security-token" : "host;x-amz-date";
+
+    /* The path is escaped a second time. */
+    buffer_puts(&request, "POST\n/");
+    buffer_put_escaped(&request, path, "/");
+    buffer_printf(&request, "\n\nhost:%.*s\nx-amz-date:%s\n", SPAN_ARG(host), date);
+    if (token.len) buffer_printf(&request, "x-amz-security-token:%s\n", buffer_text(&token));
+    buffer_printf(&request, "\n%s\n", names);
+    put_sha256(&request, signing->pieces, signing->piece_count);
+
+    buffer_printf(&scope, "%.8s/%s/%s/aws4_request", date, signing->region, signing->service);
+    buffer_printf(&text, ALGORITHM "\n%s\n%s\n", date, buffer_text(&scope));
+    put_sha256(&text, (spw_span[]){buffer_span(&request)}, 1);
+
+    buffer_printf(headers, "host: %.*s%cx-amz-date: %s%c", SPAN_ARG(host), 0, date, 0);
+    if (token.len) buffer_printf(headers, "x-amz-security-token: %s%c", buffer_text(&token), 0);
+    buffer_puts(headers, "authorization: " ALGORITHM " Credential=");
+    put_credential(headers, signing, "AccessKeyId");
+    buffer_printf(headers, "/%s, SignedHeaders=%s, Signature=", buffer_text(&scope), names);
+    put_signature(headers, signing, buffer_span(&scope), buffer_span(&text));
+    buffer_putc(headers, '\0');
+
+    struct buffer *used[] = {&token, &request, &scope, &text};
+    for (size_t i = 0; i < COUNT_OF(used); i++) {
+        headers->failed |= used[i]->failed;
+        buffer_free(used[i]);
+    }
+}

@@ -1,0 +1,82 @@
+#include "dialect/gemini/gemini.h"
+
+#include "base/json_write.h"
+
+/* Here the output leaves the thoughts out. */
+static void read_usage(struct usage *usage, spw_span object) {
+    spw_span input, cached, output, thoughts;
+    JSON_PICK(object, {"promptTokenCount", &input}, {"cachedContentTokenCount", &cached},
+              {"candidatesTokenCount", &output}, {"thoughtsTokenCount", &thoughts});
+    usage->output -= usage->reasoning;
+    usage_take(&usage->input, input);
+    usage_take(&usage->cache_read, cached);
+    usage_take(&usage->output, output);
+    usage_take(&usage->reasoning, thoughts);
+    usage->output += usage->reasoning;
+    if (usage->cache_read > usage->input) usage->cache_read = usage->input;
+}
+
+static const char *status_name(int status) {
+    switch (status) {
+    case 401: return "UNAUTHENTICATED";
+    case 403: return "PERMISSION_DENIED";
+    case 404: return "NOT_FOUND";
+    case 429: return "RESOURCE_EXHAUSTED";
+    default: return status < 500 ? "INVALID_ARGUMENT" : "UNAVAILABLE";
+    }
+}
+
+static void write_error_body(struct buffer *out, const struct api_error *error) {
+    buffer_puts(out, "{\"error\":{");
+    json_put_integer(out, "code", error->status);
+    json_put_span(out, "message", error->message);
+    json_put_text(out, "status", status_name(error->status));
+    json_put_raw(out, "targets", error->targets);
+    json_put(out, "details",
+             "[{\"@type\":\"type.googleapis.com/google.rpc.ErrorInfo\",\"domain\":\"spillway\"");
+    json_put_text(out, "reason", error->code);
+    if (error->retry_ms)
+        buffer_printf(
+            out,
+            "},{\"@type\":\"type.googleapis.com/google.rpc.RetryInfo\",\"retryDelay\":\"%llds\"",
+            (long long)(error->retry_ms + 999) / 1000);
+    buffer_puts(out, "}]}}");
+}
+
+static void write_error_event(struct buffer *out, const struct api_error *error) {
+    buffer_puts(out, "data: ");
+    write_error_body(out, error);
+    buffer_puts(out, "\n\n");
+}
+
+static const struct codec codec = {gemini_read_request,
+                                   gemini_write_request,
+                                   &gemini_answer_reader,
+                                   &gemini_answer_writer,
+                                   read_usage,
+                                   NULL,
+                                   NULL};
+
+const struct dialect gemini_dialect = {
+    .name = "gemini",
+    .client_prefix = "/v1beta",
+    .other_prefix = "/v1",
+    .endpoints = {[PURPOSE_ANSWER] = {"/models/{model}:generateContent",
+                                      "/models/{model}:streamGenerateContent?alt=sse",
+                                      SPW_SHAPE_GEMINI},
+                  [PURPOSE_COUNT_TOKENS] = {"/models/{model}:countTokens",
+                                            .shape = SPW_SHAPE_GEMINI_COUNT}},
+    .kept_in_path = "@",
+    .key_header = "x-goog-api-key",
+    .refuses_bearer = true,
+    .own_headers = "x-goog-api-client",
+    .framing = &sse_framing,
+    .keep_alive = "\n\n", /* a comment would break gemini-cli's stream */
+    .errors = {write_error_body, write_error_event,
+               .overflow_words =
+                   "The input token count exceeds the maximum number of tokens allowed"},
+    .editing = {"contents", QUIRK_FOREIGN_SIGNATURES | QUIRK_NO_CALL_IDS,
+                .edit_conversation = gemini_edit_conversation, .settle = gemini_settle,
+                .has_system_field = true},
+    .codec = &codec,
+};
