@@ -44,7 +44,7 @@ test: test-builds ## every test; installs what it lacks
 
 test-builds:
 	@scripts/deps install build tests
-	@$(MAKE) all tests/node_modules build/tools/promtool build/tools/nginx
+	@$(MAKE) all tests/node_modules build/tools/promtool build/tools/nginx build/tools/redis-server
 	@echo "Building the tests with ASan and UBSan in build/asan"
 	@$(call cmake,build/asan,-DSPILLWAY_TESTS=ON -DSPILLWAY_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1)
 	@echo "Building the fuzz targets in build/fuzz"
@@ -64,9 +64,14 @@ test-deb: deb ## the package, under lintian and systemd-analyze
 build/tools/nginx:
 	@scripts/unpack-tool nginx nginx nginx-light
 
+# Debian's redis-server is this program under another name, with a service that would be started.
+build/tools/redis-server:
+	@scripts/deps install store
+	@mkdir -p build/tools && ln -sf "$$(command -v redis-check-rdb)" $@
+
 bench: ## CPU, latency and memory beside nginx (20 min); SECTIONS chooses some
 	@scripts/deps install build bench isolation
-	@$(MAKE) all build/tools/nginx tests/node_modules
+	@$(MAKE) all build/tools/nginx build/tools/redis-server tests/node_modules
 	@$(call cmake,build,,json_reader json_reader_scalar)
 	@ulimit -n $$(ulimit -Hn); scripts/loopback-only taskset -c 1-$$(($(JOBS) - 1)) node bench/run.js $(SECTIONS)
 
@@ -93,9 +98,13 @@ build/tools/llamacpp:
 build/tools/ollama:
 	micromamba create -q -y -p "$(CURDIR)/$@" -c conda-forge 'ollama=*=cpu*'
 
-test-servers: test-builds build/agents/node_modules/.bin/claude build/tools/llamacpp build/tools/ollama ## llama.cpp and Ollama (needs micromamba)
+build/tools/valkey:
+	micromamba create -q -y -p "$(CURDIR)/$@" -c conda-forge valkey-server
+
+test-servers: test-builds build/agents/node_modules/.bin/claude build/tools/llamacpp build/tools/ollama build/tools/valkey ## llama.cpp, Ollama and Valkey (needs micromamba)
 	@scripts/deps install isolation
 	@scripts/loopback-only node --test tests/servers/servers.test.js
+	@STORE=build/tools/valkey/bin/valkey-server node tests/run.js cluster
 
 tests/node_modules: tests/package-lock.json
 	cd tests && npm ci --no-audit --no-fund --ignore-scripts

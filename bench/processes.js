@@ -1,7 +1,5 @@
 // Starting programs, and reading their CPU time and memory from /proc.
-import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
-import net from "node:net";
 import { start } from "../tests/support/gateway.js";
 
 const running = new Set();
@@ -25,12 +23,4 @@ export function launch(command, { env, alone } = {}) {
       running.delete(run.child);
     },
   });
-}
-
-export async function freePort() {
-  const server = net.createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
 }

@@ -1,10 +1,10 @@
 // Each proxy, in front of a chain of upstream URLs, or of several `chains` by route. nginx takes only the first.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { send } from "../tests/support/client.js";
+import { freePort, send } from "../tests/support/client.js";
 import { configFile, until } from "../tests/support/gateway.js";
 import { inRepo, RELEASE, scratch } from "../tests/support/paths.js";
-import { freePort, launch } from "./processes.js";
+import { launch } from "./processes.js";
 
 const PORTKEY = inRepo("build/peers/node_modules/@portkey-ai/gateway/build/start-server.js");
 const LITELLM = process.env.LITELLM ?? inRepo("build/peers/litellm/bin/litellm");

@@ -12,6 +12,7 @@ import { growth } from "./growth.js";
 import { outages } from "./outages.js";
 import { launch } from "./processes.js";
 import { PEERS, startProxy } from "./proxies.js";
+import { cluster, history } from "./stores.js";
 import { attempts, ORIGINS, provider, upstream } from "./upstream.js";
 
 const STORM_MS = 20_000;
@@ -311,7 +312,21 @@ async function storm() {
   }
 }
 
-const sections = { cpu, latency, translation, scaling, growth, routing, idle, openStreams, crowd, storm, outages };
+const sections = {
+  cpu,
+  latency,
+  translation,
+  scaling,
+  growth,
+  routing,
+  history,
+  cluster,
+  idle,
+  openStreams,
+  crowd,
+  storm,
+  outages,
+};
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections);
 console.log(`${cpus()[0].model}, ${cpus().length} cores. Figures are medians, with the least and most in brackets.`);
 for (const name of chosen) await (sections[name] ?? assert.fail(`${name} is not one of: ${Object.keys(sections)}`))();

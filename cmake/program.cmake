@@ -1,8 +1,8 @@
 # The gateway and the command line, and the system packages that they need.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libuv libcurl>=7.80 yaml-0.1 libxxhash sqlite3
-  libcrypto zlib)
+pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libuv>=1.43 libcurl>=7.80 yaml-0.1 libxxhash sqlite3
+  libcrypto zlib hiredis)
 
 pkg_check_modules(llhttp QUIET IMPORTED_TARGET libllhttp)
 if(llhttp_FOUND)

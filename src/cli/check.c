@@ -103,9 +103,10 @@ static int run(int argc, char **argv) {
         cli_config_source(&check_command, path, argc - first, argv + first);
     struct config *config = cli_load_config(&source);
     if (!config) return EXIT_FAILURE;
-    printf("The config is valid. The gateway would listen on %s:%d.\n", config->host, config->port);
+    printf("The config is valid%s. The gateway would listen on %s:%d.\n",
+           config->cluster.problem ? " but for cluster.url" : "", config->host, config->port);
     for (size_t i = 0; i < config->route_count; i++) print_route(&config->routes[i]);
-    bool ok = !notify || send_test_notice(config);
+    bool ok = (!notify || send_test_notice(config)) && !config->cluster.problem;
     if (probe)
         ok &= probe_targets(config);
     else
@@ -121,5 +122,5 @@ const struct command check_command = {
     "failed probe.\n\n"
     "  -c, --config FILE  a YAML or JSON config\n"
     "      --probe        rehearse a small agent turn on each target, in each dialect\n"
-    "  --notify           send a test notice to each item of `notify`\n",
+    "      --notify       send a test notice to each item of `notify`\n",
     run};

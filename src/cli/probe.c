@@ -41,7 +41,7 @@ static bool isolate_targets(struct config *config) {
                         .key = arena_printf(&config->arena, "%llx%llx", secret[0], secret[1])};
     client->holder = (struct holder){"client", client->name, .next = config->holders};
     config->holders = &client->holder;
-    config->history_file = NULL;
+    config->history_file = config->cluster.name = NULL;
     config->receiver_count = 0;
     config->routes = routes;
     config->route_count = count;

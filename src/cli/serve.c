@@ -14,7 +14,7 @@ struct service {
     char listen[80];
     uv_signal_t signals[3];
     uv_timer_t deadline;
-    bool draining;
+    bool is_stopping, draining;
 };
 
 #define SAY(service, kind, ...)                                                                    \
@@ -45,13 +45,8 @@ static void on_deadline(uv_timer_t *timer) {
     cut_requests(timer->data);
 }
 
-static void on_stop_signal(uv_signal_t *signal, int number) {
-    (void)number;
-    struct service *service = signal->data;
-    if (service->draining) {
-        cut_requests(service);
-        return;
-    }
+static void drain(uv_timer_t *timer) {
+    struct service *service = timer->data;
     int64_t grace_ms = gateway_config(service->gateway)->timeouts.shutdown_ms;
     service->draining = true;
     SAY(service, NOTICE,
@@ -59,6 +54,23 @@ static void on_stop_signal(uv_signal_t *signal, int number) {
         spw_duration_format(grace_ms).text);
     uv_timer_start(&service->deadline, on_deadline, (uint64_t)grace_ms, 0);
     gateway_drain(service->gateway, stop, service);
+}
+
+static void on_stop_signal(uv_signal_t *signal, int number) {
+    (void)number;
+    struct service *service = signal->data;
+    int64_t unready_ms = gateway_config(service->gateway)->timeouts.unready_ms;
+    bool is_second = service->is_stopping;
+    service->is_stopping = true;
+    gateway_turn_unready(service->gateway);
+    if (!is_second && unready_ms) {
+        SAY(service, NOTICE, "about to stop: /readyz says so for %s, and requests are still served",
+            spw_duration_format(unready_ms).text);
+        uv_timer_start(&service->deadline, drain, (uint64_t)unready_ms, 0);
+        return;
+    }
+    if (!service->draining) drain(&service->deadline);
+    if (is_second && service->gateway) cut_requests(service);
 }
 
 static struct config *reread(struct service *service, char problem[PROBLEM_SIZE]) {

@@ -133,6 +133,18 @@ static void print_budgets(spw_span list) {
                line_of(period).text);
 }
 
+static void print_cluster(spw_span cluster) {
+    spw_span name, problem, list, member;
+    if (!JSON_PICK(cluster, {"name", &name}, {"problem", &problem}, {"members", &list})) return;
+    printf("\n%sCluster %s%s\n", BOLD, line_of(name).text, PLAIN);
+    if (problem.ptr)
+        printf("  %sThis instance carries on alone%s: %s\n", YELLOW, PLAIN, line_of(problem).text);
+    for (spw_json_cursor members = spw_json_open(list);
+         JSON_PICK_NEXT(&members, &member, {"name", &name});)
+        printf("  %s%s\n", line_of(name).text,
+               json_is_true(spw_json_get(member, "self")) ? " (this one)" : "");
+}
+
 static void print_events(spw_span list) {
     struct table table = {0};
     spw_json_cursor events = spw_json_open(list), counter = events;
@@ -160,6 +172,7 @@ static void print_status(spw_span status) {
     for (spw_span route; spw_json_element(&routes, &route);) print_route(route);
     print_limits(spw_json_get(status, "limits"));
     print_budgets(spw_json_get(status, "budgets"));
+    print_cluster(spw_json_get(status, "cluster"));
     spw_span history = spw_json_get(status, "history"), problem = spw_json_get(history, "problem");
     if (problem.ptr)
         printf("\n%sThe history cannot be written%s: %s; %lld requests are not recorded\n", RED,

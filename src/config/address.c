@@ -1,4 +1,4 @@
-/* Where the gateway listens, and where providers are. */
+/* Where the gateway listens, and where providers and the cluster's store are. */
 #include "config/loader.h"
 
 #include <curl/curl.h>
@@ -77,4 +77,53 @@ const struct dialect *read_base_url(struct document *d, const struct node *at, c
     provider->on_loopback = host_is_loopback(span_of(host));
     curl_url_cleanup(parts);
     return dialect;
+}
+
+/* NULL if it is empty. */
+static const char *unescaped_part(struct document *d, CURLU *url, CURLUPart part) {
+    char *text = curl_easy_unescape(NULL, url_part(d, url, part), 0, NULL);
+    const char *copy = text && text[0] ? arena_text(d->arena, span_of(text)) : NULL;
+    curl_free(text);
+    return copy;
+}
+
+/* Returns what is wrong with it, in words that never quote it, or NULL. */
+static const char *read_store_url(struct document *d, const char *url,
+                                  struct channel_address *address) {
+    spw_span rest = span_of(url), scheme = span_cut(&rest, ':');
+    if (span_in(scheme, "rediss|valkeys"))
+        return "TLS to the store is not supported; use redis:// through a tunnel such as stunnel";
+    CURLU *parts = curl_url();
+    /* A password with a slash in it would be taken for a host and a path. */
+    bool is_valid =
+        span_in(scheme, "redis|valkey") && span_starts(rest, "//") &&
+        curl_url_set(parts, CURLUPART_URL, url, CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK &&
+        (!strchr(url, '@') || url_part(d, parts, CURLUPART_USER)[0] ||
+         url_part(d, parts, CURLUPART_PASSWORD)[0]);
+    spw_span host = span_of(url_part(d, parts, CURLUPART_HOST));
+    if (span_starts(host, "[")) host = span_after(span_first(host, host.len - 1), 1);
+    *address = (struct channel_address){
+        arena_text(d->arena, host), unescaped_part(d, parts, CURLUPART_PORT),
+        unescaped_part(d, parts, CURLUPART_USER), unescaped_part(d, parts, CURLUPART_PASSWORD)};
+    curl_url_cleanup(parts);
+    if (!address->port) address->port = "6379";
+    /* As redis-cli does, one name alone is taken for the password. */
+    if (!address->password)
+        *address = (struct channel_address){address->host, address->port, NULL, address->user};
+    return is_valid && host.len
+               ? NULL
+               : "cluster.url is not valid; write redis://HOST:PORT or "
+                 "redis://USER:PASSWORD@HOST:PORT, with %2F for a slash and %40 for an @";
+}
+
+/* A store is never needed, so a wrong URL stops nothing. */
+void read_cluster(struct document *d, const struct node *node, struct config *config) {
+    struct cluster_config *cluster = &config->cluster;
+    if (!expect_fields(d, node, "url|name")) return;
+    const struct node *url = node_field(node, "url");
+    if (!url) document_fail(d, node, "a cluster needs a url, as in {url: \"redis://HOST:6379\"}");
+    cluster->name = read_text(d, node_field(node, "name"), "default");
+    cluster->problem = read_store_url(d, read_text(d, url, ""), &cluster->address);
+    if (cluster->problem) document_warn(d, url, "%s; this instance serves alone", cluster->problem);
+    add_secret(config, span_of(cluster->address.password));
 }

@@ -28,11 +28,13 @@ static void read_timeouts(struct document *d, const struct node *node, struct ti
                            .patience_ms = 10000,
                            .keep_alive_ms = 45000,
                            .client_ms = 30000,
+                           .unready_ms = node_field(d->root, "cluster") ? 3000 : 0,
                            .shutdown_ms = 30000};
-    if (!expect_fields(d, node, PROVIDER_TIMEOUTS "|keep_alive|client|shutdown")) return;
+    if (!expect_fields(d, node, PROVIDER_TIMEOUTS "|keep_alive|client|unready|shutdown")) return;
     read_attempt_timeouts(d, node, t);
     read_duration(d, node_field(node, "keep_alive"), true, &t->keep_alive_ms);
     read_duration(d, node_field(node, "client"), false, &t->client_ms);
+    read_duration(d, node_field(node, "unready"), true, &t->unready_ms);
     read_duration(d, node_field(node, "shutdown"), true, &t->shutdown_ms);
 }
 
@@ -93,14 +95,16 @@ static void read_root(struct document *d, const struct config_source *source,
                       struct config *config) {
     const struct node *root = d->root, *routes = node_field(root, "routes");
     spw_policy_defaults(&config->policy);
-    expect_fields(d, root,
-                  "listen|providers|routes|guard|bench|timeouts|limits|clients|history|notify");
+    expect_fields(
+        d, root,
+        "listen|providers|routes|guard|bench|timeouts|limits|clients|history|notify|cluster");
     read_guard(d, node_field(root, "guard"), &config->policy);
     read_bench(d, node_field(root, "bench"), &config->policy);
     read_timeouts(d, node_field(root, "timeouts"), &config->timeouts);
     read_limits(d, node_field(root, "limits"), config);
     read_history(d, node_field(root, "history"), config);
     read_receivers(d, node_field(root, "notify"), config);
+    read_cluster(d, node_field(root, "cluster"), config);
     read_clients(d, node_field(root, "clients"), config);
     struct node listen = {.kind = NODE_SCALAR, .text = source->listen};
     read_listen(d, source->listen ? &listen : node_field(root, "listen"), config);

@@ -6,6 +6,7 @@
 #include "dialect/dialect.h"
 #include "dialect/edit/quirks.h"
 #include "net/address.h"
+#include "store/channel.h"
 
 #include <spillway/spillway.h>
 #include <sys/socket.h>
@@ -15,7 +16,8 @@
 
 struct timeouts {
     int64_t connect_ms, first_token_ms, idle_ms, total_ms, patience_ms;
-    int64_t keep_alive_ms, client_ms, shutdown_ms; /* a provider or target cannot override these */
+    int64_t keep_alive_ms, client_ms, unready_ms,
+        shutdown_ms; /* a provider or target cannot override these */
 };
 
 enum auth { AUTH_BEARER, AUTH_X_API_KEY, AUTH_API_KEY, AUTH_BY_DIALECT, AUTH_SIGV4 };
@@ -170,6 +172,12 @@ struct receiver {
     unsigned kinds; /* a bit for each that it wants */
 };
 
+struct cluster_config {
+    const char *name; /* NULL for no cluster */
+    struct channel_address address;
+    const char *problem; /* NULL, or what is wrong with its URL */
+};
+
 struct secret {
     spw_span text;
     struct secret *next;
@@ -192,6 +200,7 @@ struct config {
     int64_t history_keep_ms;
     struct receiver *receivers;
     size_t receiver_count;
+    struct cluster_config cluster;
     const struct holder *holders; /* of them all */
     struct secret *secrets;
     bool has_changing_keys;

@@ -22,6 +22,7 @@ void read_budget(struct document *d, const struct node *node, struct holder *hol
                  const struct config *config);
 /* Once the routes are known. */
 void check_budgets(struct document *d, const struct config *config);
+void read_cluster(struct document *d, const struct node *node, struct config *config);
 void read_listen(struct document *d, const struct node *node, struct config *config);
 void read_providers(struct document *d, const struct node *node, struct config *config);
 /* Each route starts as `usual`. */

@@ -16,6 +16,14 @@ static void serve_health(struct gateway *gateway, struct conn *conn) {
     reply_ok(gateway, conn, JSON_TYPE, &body);
 }
 
+static void serve_readiness(struct gateway *gateway, struct conn *conn) {
+    struct buffer body = {0};
+    buffer_puts(&body,
+                gateway->is_unready ? "{\"status\":\"stopping\"}" : "{\"status\":\"ready\"}");
+    reply_begin(conn, gateway->is_unready ? 503 : 200, JSON_TYPE);
+    conn_reply(conn, &body);
+}
+
 static void serve_request(struct gateway *gateway, struct conn *conn);
 
 /* Every endpoint of every dialect. */
@@ -25,6 +33,7 @@ static const struct path paths[] = {
     {"GET", "/v1/models", .serve = serve_models},
     {"GET", "/v1/models/", .serve = serve_model, .is_prefix = true},
     {"GET", "/healthz", .serve = serve_health, .is_open = true},
+    {"GET", "/readyz", .serve = serve_readiness, .is_open = true},
     {"GET", "/api/hello", .serve = serve_health, .is_open = true}, /* Claude Code's first call */
     {"GET", "/", .serve = serve_page, .is_open = true},            /* it checks the key itself */
     {"GET", "/status", .serve = serve_status},

@@ -79,7 +79,7 @@ static void share_secrets(struct gateway *gateway, struct config *config) {
 static void apply_limits(struct gateway *gateway) {
     const struct config *config = gateway->routing->config;
     gateway->budget.limit = config->memory_limit;
-    accounts_limit(&gateway->accounts, config);
+    cluster_share_limits(gateway);
     history_keep(gateway->history, config->history_keep_ms);
     server_set_limits(gateway->server, (struct server_limits){
                                            config->body_limit, config->connection_limit,
@@ -102,7 +102,7 @@ static void on_history_problem(void *context, const char *problem) {
 }
 
 static void on_saved(void *gateway, spw_span line, int64_t age_ms) {
-    news_hear(gateway, line, age_ms);
+    news_hear_saved(gateway, line, age_ms);
 }
 
 struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct journal *journal,
@@ -156,6 +156,7 @@ struct gateway *gateway_open(uv_loop_t *loop, struct config *config, struct jour
     gateway->refs++;
     apply_limits(gateway);
     history_load(gateway->history);
+    cluster_open(gateway);
     return gateway;
 }
 
@@ -169,6 +170,9 @@ bool gateway_reload(struct gateway *gateway, struct config *config) {
     if (!span_equal(span_of(config->history_file), span_of(history_state(gateway->history).path)))
         journal_add(gateway->journal, EVENT_WARNING, (struct subject){0},
                     "a change of history.file needs a restart");
+    if (cluster_identity(&config->cluster) != gateway->cluster.identity)
+        journal_add(gateway->journal, EVENT_WARNING, (struct subject){0},
+                    "a change of `cluster` needs a restart");
     routing_release(gateway->routing);
     gateway->routing = routing;
     share_secrets(gateway, config);
@@ -206,6 +210,8 @@ static void report_empty(void *context) {
     gateway->on_empty(gateway->on_empty_context);
 }
 
+void gateway_turn_unready(struct gateway *gateway) { gateway->is_unready = true; }
+
 void gateway_drain(struct gateway *gateway, void (*on_empty)(void *context), void *context) {
     gateway->on_empty = on_empty;
     gateway->on_empty_context = context;
@@ -240,6 +246,7 @@ void gateway_close(struct gateway *gateway) {
     notices_close(&gateway->notices);
     errands_cancel(&gateway->errands);
     if (gateway->server) news_tell_spending(gateway);
+    cluster_close(gateway);
     if (gateway->history) history_close(gateway->history);
     if (gateway->upstream) upstream_close(gateway->upstream);
     uv_close((uv_handle_t *)&gateway->news.timer, on_handle_closed);

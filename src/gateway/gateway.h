@@ -18,6 +18,8 @@ const struct config *gateway_config(const struct gateway *gateway);
  * if there is no memory. */
 bool gateway_reload(struct gateway *gateway, struct config *config);
 
+/* Tell balancers that it is about to stop. It serves on. */
+void gateway_turn_unready(struct gateway *gateway);
 /* Stop accepting, and call `on_empty` once the last reply has left. */
 void gateway_drain(struct gateway *gateway, void (*on_empty)(void *context), void *context);
 /* While it drains: end each request with an error. */

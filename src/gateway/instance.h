@@ -7,6 +7,7 @@
 #include "gateway/log/notices.h"
 #include "gateway/log/timeline.h"
 #include "gateway/state/accounts.h"
+#include "gateway/state/cluster.h"
 #include "gateway/state/matches.h"
 #include "gateway/state/news.h"
 #include "gateway/state/rejections.h"
@@ -27,8 +28,8 @@ struct gateway {
     uv_timer_t trimmer; /* gives freed memory back to the system */
     int64_t trimmed_ms;
     uint64_t requests_at_check;
-    int refs;                           /* its handles, its server and its requests */
-    bool draining, is_cutting, closing; /* the stages of its end */
+    int refs;                                       /* its handles, its server and its requests */
+    bool is_unready, draining, is_cutting, closing; /* the stages of its end */
     void (*on_empty)(void *context);
     void *on_empty_context;
 
@@ -38,6 +39,7 @@ struct gateway {
     struct matches matches;
     struct pauses pauses;
     struct newsroom news;
+    struct cluster cluster;
     struct history *history;
     struct errands errands;
     struct notices notices;

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import https from "node:https";
 import { test } from "node:test";
-import { freePort } from "../../bench/processes.js";
+import { freePort } from "../support/client.js";
 import { chain, serve } from "../support/gateway.js";
 import { nginxOf } from "../support/nginx.js";
 import { certificate, chunk, provider, streams } from "../support/provider.js";

@@ -3,8 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { freePort } from "../../bench/processes.js";
-import { send } from "../support/client.js";
+import { freePort, send } from "../support/client.js";
 import { start, until } from "../support/gateway.js";
 import { inRepo, scratch } from "../support/paths.js";
 

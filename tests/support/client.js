@@ -65,3 +65,11 @@ export function random(seed) {
   };
   return Object.assign(next, { of: (list) => list[next(list.length)] });
 }
+
+export async function freePort() {
+  const server = net.createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}

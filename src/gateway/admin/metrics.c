@@ -147,6 +147,15 @@ static void put_groups(struct sheet *s, const struct config *config) {
                           (uint64_t)link->weight);
 }
 
+static void put_cluster(struct sheet *s, const struct cluster *cluster) {
+    put_single(s, "cluster_connected", "gauge", "1 while the cluster's store is in reach.",
+               !cluster->problem[0]);
+    put_single(s, "cluster_members", "gauge", "Instances that divide the limits, this one too.",
+               cluster->member_count);
+    put_single(s, "cluster_ignored_total", "counter",
+               "Messages that were damaged, too large or of a later format.", cluster->ignored);
+}
+
 void serve_metrics(struct gateway *gateway, struct conn *conn) {
     struct sheet s = {.out = reply_buffer(gateway)};
     put_single(&s, "held_bytes", "gauge", "Memory held for bodies and replies.",
@@ -159,6 +168,7 @@ void serve_metrics(struct gateway *gateway, struct conn *conn) {
                server_connections(gateway->server));
     put_single(&s, "refusals_total", "counter", "Requests refused before they reached a route.",
                gateway->refusal_count);
+    if (gateway->cluster.member_count) put_cluster(&s, &gateway->cluster);
     put_routes(&s, gateway->routing);
     put_queues(&s, gateway);
     put_groups(&s, gateway->routing->config);

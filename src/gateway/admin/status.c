@@ -215,6 +215,21 @@ static void put_store(struct buffer *out, struct history_state history) {
     buffer_putc(out, '}');
 }
 
+static void put_cluster(struct buffer *out, const struct cluster *cluster) {
+    json_put(out, "cluster", "{");
+    json_put_text(out, "name", cluster->name);
+    json_put(out, "connected", cluster->problem[0] ? "false" : "true");
+    if (cluster->problem[0]) json_put_text(out, "problem", cluster->problem);
+    json_put_integer(out, "ignored", (int64_t)cluster->ignored);
+    json_put(out, "members", "[");
+    for (size_t i = 0; i < cluster->member_count; i++) {
+        json_put(out, NULL, i ? "{\"self\":false" : "{\"self\":true");
+        json_put_text(out, "name", cluster->members[i].name);
+        buffer_putc(out, '}');
+    }
+    buffer_puts(out, "]}");
+}
+
 static void put_route(struct buffer *out, const struct gateway *gateway,
                       const struct route *route) {
     const struct route_record *record = route->record;
@@ -287,6 +302,7 @@ void serve_status(struct gateway *gateway, struct conn *conn) {
     put_limits(&out, gateway);
     put_budgets(&out, gateway, client);
     put_store(&out, history_state(gateway->history));
+    if (gateway->cluster.member_count) put_cluster(&out, &gateway->cluster);
     put_recent(&out, gateway);
     buffer_puts(&out, "}\n");
     reply_ok(gateway, conn, JSON_TYPE, &out);

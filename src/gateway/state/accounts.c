@@ -34,12 +34,19 @@ bool accounts_open(struct accounts *accounts, const struct config *config) {
     return true;
 }
 
-void accounts_limit(const struct accounts *accounts, const struct config *config) {
+/* The shares add up to the whole, but that nobody's is 0. */
+static int share_of(int limit, struct share share) {
+    int part = limit / share.among + (share.place < limit % share.among);
+    return limit && !part ? 1 : part;
+}
+
+void accounts_limit(const struct accounts *accounts, const struct config *config,
+                    struct share share) {
     EACH_HOLDER (holder, config) {
         spw_gate *gate = account_of(accounts, holder)->gate;
         if (!gate) continue;
-        spw_gate_limit(gate, holder->limits.concurrency, holder->limits.rpm,
-                       holder->limits.queue_ms);
+        spw_gate_limit(gate, share_of(holder->limits.concurrency, share),
+                       share_of(holder->limits.rpm, share), holder->limits.queue_ms);
         for (int key = 0; key < SPW_MAX_KEYS; key++)
             spw_gate_weigh(gate, key, holder->key_weights[key]);
     }

@@ -31,8 +31,13 @@ struct accounts {
 
 /* Opens one for each provider and client of `config`. False if there is no memory. */
 bool accounts_open(struct accounts *accounts, const struct config *config);
+/* This instance's place, from 0, among those that divide the limits. */
+struct share {
+    int place, among;
+};
 /* Gives them its limits. */
-void accounts_limit(const struct accounts *accounts, const struct config *config);
+void accounts_limit(const struct accounts *accounts, const struct config *config,
+                    struct share share);
 /* Of a config that they have been opened for. */
 struct account *account_of(const struct accounts *accounts, const struct holder *holder);
 /* NULL if there is none. */

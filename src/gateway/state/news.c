@@ -1,4 +1,5 @@
 #include "gateway/state/news.h"
+#include "core/hash.h"
 #include "core/millis.h"
 #include "gateway/instance.h"
 #include "gateway/state/spending.h"
@@ -10,6 +11,7 @@
 #define HEALTH 'h'
 #define PAUSE 'p'
 #define SPENDING 's'
+#define RESET 'r' /* an order, which is never saved or repeated */
 #define SPENDING_MS 100
 #define BILLION 1e9 /* amounts travel as whole billionths */
 
@@ -17,15 +19,19 @@
 enum { SUBJECT, SLOT, VERSION, FLAGS, REASON, STATUS, LEFT, LENGTH, NUMBERS };
 enum { DAY = VERSION, SPENT_THAT_DAY, MONTH, SPENT_THAT_MONTH };
 
+static void save(struct gateway *gateway, spw_span line) {
+    spw_span rest = line;
+    for (int word = 0; word <= SLOT + 1; word++) span_cut(&rest, ' ');
+    history_save(gateway->history, span_first(line, line.len - rest.len - 1), line);
+}
+
 static void tell(struct gateway *gateway, char kind, const uint64_t numbers[NUMBERS]) {
     char line[4 + 17 * NUMBERS] = {FORMAT, kind};
-    size_t length = 2, key_length = 0;
-    for (size_t i = 0; i < NUMBERS; i++) {
+    for (size_t i = 0, length = 2; i < NUMBERS; i++)
         length += (size_t)snprintf(line + length, sizeof line - length, " %llx",
                                    (unsigned long long)numbers[i]);
-        if (i == SLOT) key_length = length;
-    }
-    history_save(gateway->history, (spw_span){line, key_length}, (spw_span){line, length});
+    if (kind != RESET) save(gateway, span_of(line));
+    cluster_publish(gateway, span_of(line));
 }
 
 static void tell_wait(struct gateway *gateway, char kind, uint64_t subject, int slot, int status,
@@ -58,6 +64,7 @@ void news_tell_health(struct gateway *gateway, struct target *target, const spw_
 void news_tell_reset(struct gateway *gateway, struct target *target) {
     for (int slot = 0; slot <= target->core.key_count; slot++)
         news_tell_health(gateway, target, health_at(target, slot));
+    tell(gateway, RESET, (uint64_t[NUMBERS]){name_hash_nocase(span_of(target->label))});
 }
 
 static void repeat_pause(struct gateway *gateway, const struct pause *pause) {
@@ -117,14 +124,15 @@ void news_repeat(struct gateway *gateway) {
     }
 }
 
-static void believe(struct target *target, const struct rumour *rumour) {
+static bool believe(struct target *target, const struct rumour *rumour) {
     if (rumour->slot > target->core.key_count ||
         !spw_news_merge(health_at(target, rumour->slot), &target->versions[rumour->slot],
                         &rumour->news, rumour->heard_ms))
-        return;
+        return false;
     if (rumour->news.benched)
         target->causes[rumour->slot] = (struct cause){
             rumour->news.reason, rumour->status, "as another instance, or an earlier run, found"};
+    return true;
 }
 
 void news_brief(struct gateway *gateway, struct target *target) {
@@ -134,15 +142,43 @@ void news_brief(struct gateway *gateway, struct target *target) {
             believe(target, &gateway->news.rumours[i]);
 }
 
-static void hear_health(struct gateway *gateway, const struct rumour *rumour) {
+/* These each say whether they changed anything. */
+static bool hear_health(struct gateway *gateway, const struct rumour *rumour) {
     struct target *target = routing_target(gateway->routing, rumour->identity);
     for (size_t i = 0; !target && i < gateway->matches.count; i++)
         if (gateway->matches.all[i].identity == rumour->identity)
             target = gateway->matches.all[i].target;
-    if (target)
-        believe(target, rumour);
-    else
-        gateway->news.rumours[gateway->news.rumour_count++ % KEPT_RUMOURS] = *rumour;
+    if (!target) gateway->news.rumours[gateway->news.rumour_count++ % KEPT_RUMOURS] = *rumour;
+    return target && believe(target, rumour);
+}
+
+static bool hear_spending(struct gateway *gateway, const uint64_t n[NUMBERS]) {
+    struct account *account = accounts_find(&gateway->accounts, n[SUBJECT]);
+    struct tally tally = {
+        n[SLOT],
+        {(int64_t)n[DAY], (int64_t)n[MONTH]},
+        {(double)n[SPENT_THAT_DAY] / BILLION, (double)n[SPENT_THAT_MONTH] / BILLION}};
+    return account && tally.origin != gateway->news.origin &&
+           account_merge(account, &tally, unix_now_ms());
+}
+
+/* A bench that is still there was not the sender's to lift, so its end is news of our own. */
+static void obey_reset(struct gateway *gateway, struct target *target, uint64_t name) {
+    if (name_hash_nocase(span_of(target->label)) != name) return;
+    bool was_benched[1 + SPW_MAX_KEYS] = {0};
+    for (int slot = 0; slot <= target->core.key_count; slot++)
+        was_benched[slot] = health_at(target, slot)->benched;
+    gateway_reset_target(gateway, target);
+    for (int slot = 0; slot <= target->core.key_count; slot++)
+        if (was_benched[slot]) news_tell_health(gateway, target, health_at(target, slot));
+}
+
+static bool hear_reset(struct gateway *gateway, uint64_t name) {
+    for (size_t i = 0; i < gateway->routing->target_count; i++)
+        obey_reset(gateway, gateway->routing->targets[i].target, name);
+    for (size_t i = 0; i < gateway->matches.count; i++)
+        obey_reset(gateway, gateway->matches.all[i].target, name);
+    return false;
 }
 
 static bool read_numbers(spw_span text, uint64_t numbers[NUMBERS]) {
@@ -156,22 +192,18 @@ static bool read_numbers(spw_span text, uint64_t numbers[NUMBERS]) {
     return !text.len;
 }
 
-bool news_hear(struct gateway *gateway, spw_span line, int64_t age_ms) {
+static bool hear(struct gateway *gateway, spw_span line, int64_t age_ms, bool *is_new) {
     uint64_t n[NUMBERS];
+    int64_t now_ms = gateway_now(gateway);
     spw_span head = span_cut(&line, ' ');
     if (head.len != 2 || head.ptr[0] != FORMAT || !read_numbers(line, n)) return false;
-    if (head.ptr[1] == SPENDING) {
-        struct account *account = accounts_find(&gateway->accounts, n[SUBJECT]);
-        struct tally tally = {
-            n[SLOT],
-            {(int64_t)n[DAY], (int64_t)n[MONTH]},
-            {(double)n[SPENT_THAT_DAY] / BILLION, (double)n[SPENT_THAT_MONTH] / BILLION}};
-        if (account && tally.origin != gateway->news.origin)
-            account_merge(account, &tally, unix_now_ms());
+    if (head.ptr[1] == SPENDING || head.ptr[1] == RESET) {
+        *is_new =
+            head.ptr[1] == SPENDING ? hear_spending(gateway, n) : hear_reset(gateway, n[SUBJECT]);
         return true;
     }
     if (n[SLOT] > SPW_MAX_KEYS || n[REASON] >= SPW_REASON_COUNT || n[STATUS] > 999 ||
-        n[LEFT] > UNTIL_RESET_MS)
+        n[LEFT] > UNTIL_RESET_MS || n[VERSION] > INT64_MAX / 2)
         return false;
     spw_news news = {n[VERSION],
                      n[FLAGS] & 1,
@@ -180,11 +212,20 @@ bool news_hear(struct gateway *gateway, spw_span line, int64_t age_ms) {
                      ms_until((int64_t)n[LEFT], age_ms),
                      (int64_t)n[LENGTH]};
     if (head.ptr[1] == HEALTH)
-        hear_health(gateway, &(struct rumour){n[SUBJECT], (int)n[SLOT], (int)n[STATUS], news,
-                                              gateway_now(gateway)});
-    struct pause *pause = head.ptr[1] == PAUSE
-                              ? pauses_get(&gateway->pauses, n[SUBJECT], gateway_now(gateway))
-                              : NULL;
-    if (pause) spw_news_merge(&pause->health, &pause->version, &news, gateway_now(gateway));
+        *is_new = hear_health(
+            gateway, &(struct rumour){n[SUBJECT], (int)n[SLOT], (int)n[STATUS], news, now_ms});
+    struct pause *pause =
+        head.ptr[1] == PAUSE ? pauses_get(&gateway->pauses, n[SUBJECT], now_ms) : NULL;
+    if (pause) *is_new = spw_news_merge(&pause->health, &pause->version, &news, now_ms);
     return head.ptr[1] == HEALTH || head.ptr[1] == PAUSE;
+}
+
+void news_hear_saved(struct gateway *gateway, spw_span line, int64_t age_ms) {
+    hear(gateway, line, age_ms, &(bool){false});
+}
+
+bool news_hear_instance(struct gateway *gateway, spw_span line) {
+    bool is_new = false, is_valid = hear(gateway, line, 0, &is_new);
+    if (is_new) save(gateway, line);
+    return is_valid;
 }

@@ -1,5 +1,6 @@
 /* What outlasts this process: benches, pauses and spending. Each is a line of text, which is saved
- * under a key that names what it is about. A line holds digests and durations, and never a name. */
+ * under a key that names what it is about, and told to the cluster. A line holds digests and
+ * durations, and never a name. */
 #ifndef SPILLWAY_GATEWAY_STATE_NEWS_H
 #define SPILLWAY_GATEWAY_STATE_NEWS_H
 
@@ -30,7 +31,7 @@ struct newsroom {
 
 /* Each of these follows a change of our own. */
 void news_tell_health(struct gateway *gateway, struct target *target, const spw_health *health);
-/* For each health of the target that was ever news. */
+/* Other instances reset what they have under the same name, whatever its keys. */
 void news_tell_reset(struct gateway *gateway, struct target *target);
 void news_tell_pause(struct gateway *gateway, struct pause *pause);
 void news_tell_spending_soon(struct gateway *gateway);
@@ -38,8 +39,9 @@ void news_tell_spending(struct gateway *gateway);
 /* Tells all that is known again, to whoever may have missed some. */
 void news_repeat(struct gateway *gateway);
 
-/* False if the line is damaged, or of a later format. */
-bool news_hear(struct gateway *gateway, spw_span line, int64_t age_ms);
+void news_hear_saved(struct gateway *gateway, spw_span line, int64_t age_ms);
+/* What it changes is saved here too. False if the line is damaged, or of a later format. */
+bool news_hear_instance(struct gateway *gateway, spw_span line);
 /* For a target that has just been made. */
 void news_brief(struct gateway *gateway, struct target *target);
 

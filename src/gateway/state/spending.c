@@ -37,21 +37,25 @@ const struct tally *account_tally(const struct account *account, uint64_t origin
     return NULL;
 }
 
-void account_merge(struct account *account, const struct tally *tally, int64_t unix_ms) {
+bool account_merge(struct account *account, const struct tally *tally, int64_t unix_ms) {
     struct tally *known = (struct tally *)account_tally(account, tally->origin);
     int64_t month = period_at(MONTHLY, unix_ms);
+    bool is_new = false;
     for (enum period period = 0; known && period < PERIODS; period++) {
-        if (tally->periods[period] < known->periods[period]) continue;
-        if (tally->periods[period] > known->periods[period] ||
-            tally->spent[period] > known->spent[period])
-            known->spent[period] = tally->spent[period];
+        bool is_same = tally->periods[period] == known->periods[period];
+        if (is_same ? tally->spent[period] <= known->spent[period]
+                    : tally->periods[period] < known->periods[period])
+            continue;
+        known->spent[period] = tally->spent[period];
         known->periods[period] = tally->periods[period];
+        is_new = true;
     }
-    if (known || tally->periods[MONTHLY] < month) return;
+    if (known || tally->periods[MONTHLY] < month) return is_new;
     for (size_t i = vector_count(&account->tallies); i-- > 0;)
         if (account->tallies.items[i].periods[MONTHLY] < month) vector_remove(&account->tallies, i);
     account->tallies.bytes.failed = false;
     if (vector_count(&account->tallies) < MAX_TALLIES) vector_push(&account->tallies, *tally);
+    return true;
 }
 
 void account_charge(struct account *account, uint64_t origin, double cost, int64_t unix_ms) {

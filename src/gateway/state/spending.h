@@ -11,7 +11,8 @@ double account_spent(const struct account *account, enum period period, int64_t 
 /* That origin's tally, or NULL. */
 const struct tally *account_tally(const struct account *account, uint64_t origin);
 void account_charge(struct account *account, uint64_t origin, double cost, int64_t unix_ms);
-void account_merge(struct account *account, const struct tally *tally, int64_t unix_ms);
+/* Whether it held anything new. */
+bool account_merge(struct account *account, const struct tally *tally, int64_t unix_ms);
 /* The name of a period whose budget is spent, or NULL. */
 const char *account_exhausted(const struct account *account, const struct holder *holder);
 const char *period_name(enum period period);

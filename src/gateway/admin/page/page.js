@@ -50,7 +50,7 @@ function drawNotes({ history, limits, cluster }) {
             "p.note.good",
             `Cluster ${cluster.name}: ${cluster.members.map(({ name, self }) => (self ? `${name} (this one)` : name)).join(", ")}`,
           )
-        : element("p.note.warn", `Cluster ${cluster.name}: this instance carries on alone, since ${cluster.problem}.`)),
+        : element("p.note.warn", `Cluster ${cluster.name}: this instance carries on alone (${cluster.problem}).`)),
     ...limits
       .filter(({ queued }) => queued)
       .map(({ provider, client, queued }) =>
