@@ -34,7 +34,7 @@ deb: ## a Debian package in build/
 help: ## this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
 
-demo: ## build, then replay a fallback storm without and with the gateway
+demo: ## build, then see a turn saved and a storm stopped
 	@scripts/deps install build
 	@$(MAKE) all
 	@build/spillway demo
@@ -69,7 +69,7 @@ build/tools/redis-server:
 	@scripts/deps install store
 	@mkdir -p build/tools && ln -sf "$$(command -v redis-check-rdb)" $@
 
-bench: ## CPU, latency and memory beside nginx (20 min); SECTIONS chooses some
+bench: ## outages, CPU, latency and memory beside peers (30 min); SECTIONS chooses some
 	@scripts/deps install build bench isolation
 	@$(MAKE) all build/tools/nginx build/tools/redis-server tests/node_modules
 	@$(call cmake,build,,json_reader json_reader_scalar)

@@ -30,6 +30,8 @@ const calls = (count, idOf) =>
     user([{ type: "tool_result", tool_use_id: idOf(i), content: "r" }]),
   ]).flat();
 
+const gemini = (contents, rest) => ({ path: "/v1beta/models/main:generateContent", body: { contents, ...rest } });
+
 // A Messages client and a Chat provider, so that all of it is translated. `n` is 1 or 10.
 const INPUTS = {
   "One text": (n) => ({ body: { messages: [user("a\n".repeat(n * 3e5))] } }),
@@ -41,6 +43,15 @@ const INPUTS = {
   "Tools of few names": (n) => ({ body: { tools: times(n * 10_000, (i) => tool(`f${i % 2000}`)) } }),
   "A schema's properties": (n) => ({ body: { tools: [tool("f", { properties: fields(n * 10_000) })] } }),
   "Unknown fields": (n) => ({ body: fields(n * 10_000) }),
+  "Gemini: calls with no ids": (n) =>
+    gemini([
+      { role: "model", parts: times(n * 3000, (i) => ({ functionCall: { name: `f${i}` } })) },
+      { parts: times(n * 3000, (i) => ({ functionResponse: { name: `f${n * 3000 - i}`, response: { i } } })) },
+    ]),
+  "Gemini: a schema": (n) =>
+    gemini([{ parts: [{ text: "a" }] }], {
+      tools: [{ functionDeclarations: [{ name: "f", parameters: { properties: fields(n * 10_000) } }] }],
+    }),
   "A whole answer": (n) => ({ reply: replies(200, JSON.stringify(completion("a\n".repeat(n * 1e5)))) }),
   Events: (n) => streamOf(chunk({ content: "a" }).repeat(n * 2000)),
   "One event": (n) => streamOf(chunk({ content: "a".repeat(n * 3e5) })),
@@ -64,13 +75,13 @@ export async function growth() {
   const mock = await provider({ after: (end) => cleanUp.push(end) }, undefined, { keep: false });
   const proxy = await startProxy("spillway", { urls: [mock.url], settings: { guard: { throttle: 0 } } });
   let sent = 0;
-  const costOf = ({ body, reply = replies(200, completion("a")), status = 200 }) => {
+  const costOf = ({ path = "/v1/messages", body, reply = replies(200, completion("a")), status = 200 }) => {
     const members = JSON.stringify({ model: "main", messages: [user("a")], ...body }).slice(1);
     return async () => {
       const before = proxy.cpuMicros();
       mock.handler = reply;
       for (let i = 0; i < 5; i++) {
-        const answer = await send(`${proxy.url}/v1/messages`, { body: `{"max_tokens":${++sent},${members}` });
+        const answer = await send(proxy.url + path, { body: `{"max_tokens":${++sent},${members}` });
         assert.ok(answer.status === status && !answer.text.includes("event: error"), answer.text.slice(-300));
       }
       return proxy.cpuMicros() - before;

@@ -30,6 +30,7 @@ if(SPILLWAY_PROGRAM)
   install(FILES packaging/man/spillway.yaml.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
   install(FILES packaging/spillway.bash RENAME spillway
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  install(FILES packaging/spillway.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/spillway)
   install(DIRECTORY docs/ TYPE DOC)
   install(DIRECTORY examples TYPE DOC PATTERN __pycache__ EXCLUDE)
 endif()

@@ -32,3 +32,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Requests may be waiting for memory. Raise limits.memory.
+      - alert: SpillwayHistoryNotWritten
+        expr: increase(spillway_unrecorded_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Requests are not being recorded. Run spillway status for the cause.
+      - alert: SpillwayAlone
+        expr: spillway_cluster_connected == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: This instance cannot reach its cluster's store.

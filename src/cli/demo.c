@@ -21,7 +21,7 @@ struct demo {
     struct arena arena;
     double began_s;
     int shown_seconds;
-    bool served;
+    bool saved, served;
 };
 
 static double clock_s(clockid_t clock) {
@@ -66,14 +66,36 @@ static void on_event(void *context, const struct event *event) {
         show(context, colour, event_name(event->kind), "%s", event->text);
 }
 
+static bool stop_gateway(struct demo *demo) {
+    gateway_close(demo->gateway);
+    journal_close(&demo->journal);
+    return false;
+}
+
+static void show_answer(const struct agent *agent, spw_span body) {
+    spw_span message = spw_json_get(spw_json_first(spw_json_get(body, "choices")), "message");
+    show(agent->context, GREEN, "agent", "request %zu is served: %.*s", agent->sent,
+         SPAN_ARG(spw_json_get(message, "content")));
+}
+
+/* The first request goes straight to the provider, and the second to the gateway. */
+static bool on_reply_to_one_turn(struct agent *agent, int status, spw_span body) {
+    struct demo *demo = agent->context;
+    demo->saved = status == 200;
+    if (demo->saved)
+        show_answer(agent, body);
+    else
+        show(demo, RED, "agent",
+             "on its own it gets %d, and the turn is lost; now through Spillway", status);
+    return agent->sent < agent->url_count || stop_gateway(demo);
+}
+
 static bool on_guarded_reply(struct agent *agent, int status, spw_span body) {
     struct demo *demo = agent->context;
     spw_span code = json_inner(spw_json_get(spw_json_get(body, "error"), "code"));
-    spw_span message = spw_json_get(spw_json_first(spw_json_get(body, "choices")), "message");
     demo->served = status == 200;
     if (demo->served)
-        show(demo, GREEN, "agent", "request %zu is served: %.*s", agent->sent,
-             SPAN_ARG(spw_json_get(message, "content")));
+        show_answer(agent, body);
     else
         show(demo, BOLD, "agent", "request %zu gets %d %.*s, and is sent again at once",
              agent->sent, status, SPAN_ARG(code));
@@ -82,10 +104,8 @@ static bool on_guarded_reply(struct agent *agent, int status, spw_span body) {
         show(demo, GREEN, "provider",
              "b recovers; the gateway still honours the wait that it asked for");
     }
-    if (status && !demo->served && elapsed_s(demo) < GUARDED_SECONDS_AT_MOST) return true;
-    gateway_close(demo->gateway);
-    journal_close(&demo->journal);
-    return false;
+    return (status && !demo->served && elapsed_s(demo) < GUARDED_SECONDS_AT_MOST) ||
+           stop_gateway(demo);
 }
 
 /* Runs the loop until the agent stops. The CPU time is that of the agent and any gateway. */
@@ -111,11 +131,13 @@ static struct figures run_bare(struct demo *demo) {
     struct agent agent = {.url_count = PROVIDER_COUNT, .on_reply = on_bare_reply};
     for (int i = 0; i < PROVIDER_COUNT; i++)
         agent.urls[i] = provider_url(demo, i, USUAL_DIALECT->endpoints[PURPOSE_ANSWER].path);
-    printf("\n%s1. On its own, the agent hops from one provider to the next%s\n", BOLD, PLAIN);
+    printf("\n%s2. A storm: a gives 402, b 429 and c 400, and the agent hops among them%s\n", BOLD,
+           PLAIN);
     return measure(demo, &agent);
 }
 
-static struct figures run_guarded(struct demo *demo) {
+/* Returns the URL to give an agent. */
+static const char *start_gateway(struct demo *demo) {
     const char *text = arena_printf(
         &demo->arena,
         "{listen: 0, routes: {main: [a/m1, b/m2, c/m3]}, providers: {a: {base_url: '%s'}, b: "
@@ -129,11 +151,27 @@ static struct figures run_guarded(struct demo *demo) {
     demo->gateway = config ? gateway_open(&demo->loop, config, &demo->journal, &error) : NULL;
     if (!demo->gateway) exit(cli_fail("cannot start the gateway: %s", uv_strerror(error)));
 
-    struct agent agent = {.url_count = 1, .on_reply = on_guarded_reply};
-    agent.urls[0] =
-        arena_printf(&demo->arena, "http://127.0.0.1:%d%s%s", gateway_port(demo->gateway),
-                     USUAL_DIALECT->client_prefix, USUAL_DIALECT->endpoints[PURPOSE_ANSWER].path);
-    printf("\n%s2. The same agent, through Spillway at its default thresholds%s\n", BOLD, PLAIN);
+    return arena_printf(&demo->arena, "http://127.0.0.1:%d%s%s", gateway_port(demo->gateway),
+                        USUAL_DIALECT->client_prefix,
+                        USUAL_DIALECT->endpoints[PURPOSE_ANSWER].path);
+}
+
+static void run_one_turn(struct demo *demo) {
+    struct agent agent = {
+        .urls = {provider_url(demo, 0, USUAL_DIALECT->endpoints[PURPOSE_ANSWER].path),
+                 start_gateway(demo)},
+        .url_count = 2,
+        .on_reply = on_reply_to_one_turn};
+    printf("\n%s1. A turn is saved: a runs out of credit, and b works%s\n", BOLD, PLAIN);
+    demo->providers.recovered = true;
+    measure(demo, &agent);
+    demo->providers.recovered = false;
+}
+
+static struct figures run_guarded(struct demo *demo) {
+    struct agent agent = {
+        .urls = {start_gateway(demo)}, .url_count = 1, .on_reply = on_guarded_reply};
+    printf("\n%s3. The same storm, through Spillway at its default thresholds%s\n", BOLD, PLAIN);
     return measure(demo, &agent);
 }
 
@@ -142,7 +180,8 @@ static void print_row(const char *name, int decimals, double bare, double guarde
 }
 
 static void print_table(struct figures bare, struct figures guarded) {
-    printf("\n%s%-28s%12s%16s%s\n", BOLD, "3. Measured", "on its own", "with Spillway", PLAIN);
+    printf("\n%s%-28s%12s%16s%s\n", BOLD, "4. The storm, measured", "on its own", "with Spillway",
+           PLAIN);
     print_row("seconds", 1, bare.seconds, guarded.seconds);
     print_row("attempts at providers", 0, bare.attempts, guarded.attempts);
     print_row("attempts a second", 1, bare.attempts / bare.seconds,
@@ -160,21 +199,21 @@ static int run(int argc, char **argv) {
     int error = uv_loop_init(&demo.loop);
     if (!error) error = providers_start(&demo.providers);
     if (error) return cli_fail("cannot start the mock providers: %s", uv_strerror(error));
-    puts("Three mock providers fail at once: a with 402, b with 429 and c with 400.\n"
-         "An agent resends its conversation of 80,000 tokens the moment it gets an error.");
+    puts("An agent with a conversation of 80,000 tokens, and three mock providers: a, b and c.");
+    run_one_turn(&demo);
     struct figures bare = run_bare(&demo);
     print_table(bare, run_guarded(&demo));
     providers_stop(&demo.providers);
     uv_loop_close(&demo.loop);
     arena_free(&demo.arena);
-    return demo.served ? EXIT_SUCCESS : cli_fail("the request was not served");
+    return demo.saved && demo.served ? EXIT_SUCCESS : cli_fail("the request was not served");
 }
 
 const struct command demo_command = {
-    "demo", "Replay a fallback storm, without the gateway and then through it",
+    "demo", "See a turn saved and a storm stopped, on mock providers",
     "Usage: spillway demo\n\n"
-    "Start three failing mock providers on loopback, and run an agent against them: for\n"
-    "2 s on its own, and then through the gateway until a provider recovers. It needs no\n"
-    "keys and no network, and takes about 14 s. The CPU time that it reports is that of\n"
-    "the agent and the gateway together.\n",
+    "Start three mock providers on loopback, and run an agent against them, on its own and\n"
+    "through the gateway: first when one fails, and then when all do. It needs no keys and\n"
+    "no network, and takes about 14 s. The CPU time that it reports is that of the agent\n"
+    "and the gateway together.\n",
     run};

@@ -125,7 +125,8 @@ static void announce(const struct gateway *gateway) {
     if (strcmp(host, "0.0.0.0") == 0) host = "127.0.0.1";
     if (strcmp(host, "[::]") == 0) host = "[::1]";
     printf("spillway " SPW_VERSION " is listening on %s:%d\n", config->host, gateway_port(gateway));
-    printf("Base URL for your agent: %shttp://%s:%d/v1%s (Anthropic clients: leave out /v1)\n",
+    printf("Base URL for your agent: %shttp://%s:%d/v1%s (Anthropic and Gemini clients: leave out "
+           "/v1)\n",
            BOLD, host, gateway_port(gateway), PLAIN);
     cli_print_routes(config);
     fflush(stdout);

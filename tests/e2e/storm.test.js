@@ -49,5 +49,5 @@ test("a storm cannot flood the log", async (t) => {
 test("the demo shows the storm, the trip and the recovery", async () => {
   const demo = await start(RELEASE, ["demo"]).ended;
   assert.equal(demo.status, 0, demo.stderr);
-  assert.match(demo.stdout, /breaker tripped[^]*works again[^]*CPU/);
+  assert.match(demo.stdout, /turn is lost[^]*is served[^]*breaker tripped[^]*works again[^]*CPU/);
 });
