@@ -164,7 +164,8 @@ static const char *read_vertex(struct document *d, const struct node *at, const 
                       "project: my-project",
                       p->name);
     if (!location) location = "global";
-    spw_span host = span_without_slashes(span_of(url ? url : vertex_host(d, location)));
+    spw_span host =
+        span_without_slashes(span_or(span_of(url ? url : vertex_host(d, location)), SPAN("")));
     return arena_printf(d->arena, "%.*s%s/projects/%.*s/locations/%s", SPAN_ARG(host),
                         span_ends_nocase(host, "/v1") ? "" : "/v1", SPAN_ARG(project), location);
 }

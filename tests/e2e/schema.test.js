@@ -8,12 +8,14 @@ import { configFile, runSync } from "../support/gateway.js";
 import { inRepo } from "../support/paths.js";
 
 const read = (...path) => readFileSync(inRepo(...path), "utf8");
+// As editors read it: with no type for dates.
+const load = (text) => yaml.load(text, { schema: yaml.CORE_SCHEMA.extend({ implicit: [yaml.types.merge] }) });
 const schema = JSON.parse(read("packaging/spillway.schema.json"));
 const fits = new Ajv().compile(schema);
 const UNKNOWN = "zzzzzzzzzz";
 const GOOGLE = configFile({ type: "authorized_user", client_id: "a", client_secret: "b", refresh_token: "c" });
 
-const EVERYTHING = yaml.load(`
+const EVERYTHING = load(`
 listen: 4141
 history: {file: h.db}
 cluster: {url: "redis://127.0.0.1:9"}
@@ -81,7 +83,7 @@ test("every config in the manual and the examples is valid, to the loader and to
     ...pages.flatMap((page) => page.match(/(?<=```yaml\n)[^]*?(?=```)/g) ?? []),
   ];
   for (const text of texts) {
-    const config = { routes: { main: ["ollama/m"] }, ...yaml.load(text) };
+    const config = { routes: { main: ["ollama/m"] }, ...load(text) };
     const names = [
       ...(text.match(/(?<=\$\{)\w+/g) ?? []),
       ...["ANTHROPIC", "OPENAI", "OPENROUTER", "GROQ"].map((name) => `${name}_API_KEY`),
@@ -96,5 +98,5 @@ test("every config in the manual and the examples is valid, to the loader and to
     });
     assert.ok(status === 0 && fits(config), text + stderr + JSON.stringify(fits.errors));
   }
-  assert.ok(texts.length > 10 && fits(yaml.load(read("tests/released/spillway.yaml"))), JSON.stringify(fits.errors));
+  assert.ok(texts.length > 10 && fits(load(read("tests/released/spillway.yaml"))), JSON.stringify(fits.errors));
 });

@@ -16,9 +16,9 @@ struct limit {
 
 static struct request {
     spw_turn *turn;
-    enum { COMING, WAITING, QUEUED, SENT, ENDED } phase;
     int64_t next_ms, leaves_ms, arrived_ms;
     spw_move move;
+    enum { COMING, WAITING, QUEUED, SENT, ENDED } phase;
     bool has_sent, is_limited;
 } requests[REQUESTS];
 

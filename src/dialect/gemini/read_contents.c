@@ -36,7 +36,7 @@ static void read_media(const struct list_reader *at, struct part media, spw_span
                      {"mimeType", &type, inside.ptr ? STRING | REQUIRED : STRING},
                      {inside.ptr ? "data" : "fileUri", &text, STRING | REQUIRED}))
         return;
-    text = json_inner(text);
+    text = span_or(json_inner(text), SPAN(""));
     media.media_type = json_inner(type);
     media.kind = span_ends_nocase(media.media_type, "/pdf") ? PART_DOCUMENT : PART_IMAGE;
     if (type.ptr && media.kind == PART_IMAGE && !span_starts_nocase(media.media_type, "image"))

@@ -27,7 +27,7 @@ static struct target *matched_target(struct gateway *gateway, const struct link 
 }
 
 static void order_groups(struct chain *chain, uint64_t conversation) {
-    uint64_t ranks[SPW_MAX_TARGETS];
+    uint64_t ranks[SPW_MAX_TARGETS] = {0};
     for (int i = 0; i < chain->core.link_count; i++) {
         struct stage stage = chain->stages[i];
         if (!stage.link->group) continue;

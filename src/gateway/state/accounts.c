@@ -18,7 +18,8 @@ static bool open_account(struct accounts *accounts, const struct holder *holder)
         if (!fresh) return false;
         fresh->id = holder->id;
         index_put(&accounts->by_id, holder->id, vector_count(&accounts->all));
-        vector_push(&accounts->all, fresh); /* NOLINT(clang-analyzer-unix.Malloc): it has room */
+        vector_push(&accounts->all, fresh);
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it had room */
         if (accounts->by_id.slots.failed) return false;
     }
     struct account *account = account_of(accounts, holder);
