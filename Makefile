@@ -43,8 +43,8 @@ test: test-builds ## every test; installs what it lacks
 	@node tests/run.js
 
 test-builds:
-	@scripts/deps install build tests
-	@$(MAKE) all tests/node_modules build/tools/promtool build/tools/nginx build/tools/redis-server
+	@scripts/deps install build tests store
+	@$(MAKE) -j3 all tests/node_modules build/tools/promtool build/tools/nginx build/tools/redis-server
 	@echo "Building the tests with ASan and UBSan in build/asan"
 	@$(call cmake,build/asan,-DSPILLWAY_TESTS=ON -DSPILLWAY_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1)
 	@echo "Building the fuzz targets in build/fuzz"

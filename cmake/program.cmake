@@ -20,8 +20,13 @@ else()
   target_compile_options(spillway_llhttp PRIVATE -w)
 endif()
 
-file(GLOB_RECURSE gateway_sources CONFIGURE_DEPENDS src/auth/*.c src/config/*.c src/net/*.c src/store/*.c src/gateway/*.c)
+# Apart, so that its fuzz target need not build the rest.
+file(GLOB config_sources CONFIGURE_DEPENDS src/config/*.c src/auth/google.c src/net/address.c)
+add_library(spillway_config STATIC ${config_sources})
+target_link_libraries(spillway_config PUBLIC spillway_dialect PkgConfig::dependencies)
 
+file(GLOB_RECURSE gateway_sources CONFIGURE_DEPENDS src/auth/*.c src/net/*.c src/store/*.c src/gateway/*.c)
+list(REMOVE_ITEM gateway_sources ${config_sources})
 # The live page's files, as the strings page_html, page_css and page_js. Its modules become one.
 set(page_html page.html)
 set(page_css page.css)
@@ -42,8 +47,7 @@ file(GENERATE OUTPUT page_files.c CONTENT "${page_source}")
 
 add_library(spillway_gateway STATIC ${gateway_sources} ${PROJECT_BINARY_DIR}/page_files.c)
 
-target_link_libraries(spillway_gateway PUBLIC spillway_dialect spillway_llhttp
-                      PkgConfig::dependencies Threads::Threads)
+target_link_libraries(spillway_gateway PUBLIC spillway_config spillway_llhttp Threads::Threads)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_library(spillway_cli OBJECT ${cli_sources})

@@ -6,7 +6,7 @@ import { basename } from "node:path";
 import { run } from "node:test";
 import { inRepo } from "./support/paths.js";
 
-const FILES_AT_ONCE = 3;
+const FILES_AT_ONCE = 4;
 const FILE_TIMEOUT_MS = 240_000;
 const counts = { passed: 0, failed: 0, skipped: 0 };
 const words = process.argv.slice(2);

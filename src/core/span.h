@@ -49,7 +49,7 @@ static inline bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' 
 static inline char to_lower(char c) { return (char)(is_upper(c) ? c + ('a' - 'A') : c); }
 
 static inline bool span_equal_nocase(spw_span a, spw_span b) {
-    if (a.len != b.len) return false;
+    if (a.len != b.len || (a.len && !a.ptr)) return false;
     for (size_t i = 0; i < a.len; i++)
         if (to_lower(a.ptr[i]) != to_lower(b.ptr[i])) return false;
     return true;

@@ -85,7 +85,11 @@ test("spillway status says when there is no gateway at the URL", async (t) => {
 });
 
 test("/metrics is clean under promtool, and no client can add a label value", async (t) => {
-  const [gateway] = await setUp(t, { routes: { "*": ["a/m", "b/m", 'c/"odd"\\'] } });
+  const [gateway] = await setUp(t, {
+    cluster: { url: "nowhere" },
+    timeouts: { unready: 0 },
+    routes: { "*": ["a/m", "b/m", 'c/"odd"\\'] },
+  });
   const series = (text) => text.match(/^\S+(?= \S+$)/gm);
   const before = (await gateway.get("/metrics")).text;
   await gateway.chat({ model: "anything" }, { "x-session-id": "s" });
