@@ -2,37 +2,15 @@
  * capitals into JSON Schema too. */
 #include "base/json_write.h"
 #include "dialect/gemini/gemini.h"
+#include "dialect/neutral/writer.h"
 
 #define MAX_DEPTH 32 /* each level reads all that is below it; deeper ones pass as they are */
 #define BOUNDS "minItems|maxItems|minLength|maxLength|minProperties|maxProperties"
-
-static void put_key(struct buffer *out, spw_span key) {
-    json_put_raw(out, NULL, key);
-    buffer_putc(out, ':');
-}
 
 static void put_type(struct buffer *out, spw_span type, bool is_nullable) {
     if (is_nullable) buffer_putc(out, '[');
     for (size_t i = 0; i < type.len; i++) buffer_putc(out, to_lower(type.ptr[i]));
     if (is_nullable) buffer_puts(out, ",\"null\"]");
-}
-
-static void write_schema(struct buffer *out, spw_span schema, int depth);
-
-/* A list of schemas, or a map of them. */
-static void write_each(struct buffer *out, spw_span schemas, int depth) {
-    spw_json_cursor cursor = spw_json_open(schemas);
-    spw_span key, schema;
-    buffer_putc(out, json_is_array(schemas) ? '[' : '{');
-    while (spw_json_element(&cursor, &schema)) {
-        json_key(out, NULL);
-        write_schema(out, schema, depth);
-    }
-    while (spw_json_member(&cursor, &key, &schema)) {
-        put_key(out, key);
-        write_schema(out, schema, depth);
-    }
-    buffer_putc(out, json_is_array(schemas) ? ']' : '}');
 }
 
 static void write_schema(struct buffer *out, spw_span schema, int depth) {
@@ -50,7 +28,7 @@ static void write_schema(struct buffer *out, spw_span schema, int depth) {
         if (span_is(name, "type"))
             put_type(out, value, is_nullable && json_is_string(value));
         else if (span_in(name, "properties|$defs|definitions|anyOf|any_of|oneOf|allOf|prefixItems"))
-            write_each(out, value, depth);
+            put_each_schema(out, value, write_schema, depth);
         else if (span_in(name, "items|additionalProperties"))
             write_schema(out, value, depth);
         else if (span_in(name, BOUNDS) && json_is_number(number) && spw_json_valid(number))

@@ -2,6 +2,7 @@
 
 #include "base/json_write.h"
 #include "core/json/json.h"
+#include "dialect/neutral/writer.h"
 
 #define MAX_DEPTH 32 /* each level reads all that is below it; deeper ones pass as they are */
 #define MAX_VARIANTS 64
@@ -9,11 +10,6 @@
 #define KEPT "type|title|required|enum|const|$ref"
 #define FORMATS "date-time|time|date|duration|email|hostname|uri|ipv4|ipv6|uuid"
 #define COMBINERS "anyOf|oneOf|allOf"
-
-static void put_key(struct buffer *out, spw_span key) {
-    json_put_raw(out, NULL, key);
-    buffer_putc(out, ':');
-}
 
 static void put_member(struct buffer *out, spw_span key, spw_span value) {
     put_key(out, key);
@@ -31,24 +27,6 @@ static void put_description(struct buffer *out, spw_span description, struct buf
     }
     out->failed |= notes->failed;
     buffer_free(notes);
-}
-
-static void write_strict(struct buffer *out, spw_span schema, int depth);
-
-/* A list of schemas, or a map of them. */
-static void write_each(struct buffer *out, spw_span schemas, int depth) {
-    spw_json_cursor cursor = spw_json_open(schemas);
-    spw_span key, schema;
-    buffer_putc(out, json_is_array(schemas) ? '[' : '{');
-    while (spw_json_element(&cursor, &schema)) {
-        json_key(out, NULL);
-        write_strict(out, schema, depth);
-    }
-    while (spw_json_member(&cursor, &key, &schema)) {
-        put_key(out, key);
-        write_strict(out, schema, depth);
-    }
-    buffer_putc(out, json_is_array(schemas) ? ']' : '}');
 }
 
 static bool is_kept(spw_span name, spw_span value) {
@@ -73,7 +51,7 @@ static void write_strict(struct buffer *out, spw_span schema, int depth) {
                      (span_is(name, "type") && span_find(value, SPAN("\"object\"")));
         if (span_in(name, "properties|$defs|definitions|" COMBINERS)) {
             put_key(out, span_is(name, "oneOf") ? SPAN("\"anyOf\"") : key);
-            write_each(out, value, depth);
+            put_each_schema(out, value, write_strict, depth);
         } else if (span_is(name, "items") && json_is_object(value)) {
             put_key(out, key);
             write_strict(out, value, depth);

@@ -154,6 +154,27 @@ void put_schema_members(struct buffer *out, const struct format *format) {
     json_put_raw(out, "strict", span_or(format->strict, SPAN("false")));
 }
 
+void put_key(struct buffer *out, spw_span key) {
+    json_put_raw(out, NULL, key);
+    buffer_putc(out, ':');
+}
+
+void put_each_schema(struct buffer *out, spw_span schemas,
+                     void (*rewrite)(struct buffer *out, spw_span schema, int depth), int depth) {
+    spw_json_cursor cursor = spw_json_open(schemas);
+    spw_span key, schema;
+    buffer_putc(out, json_is_array(schemas) ? '[' : '{');
+    while (spw_json_element(&cursor, &schema)) {
+        json_key(out, NULL);
+        rewrite(out, schema, depth);
+    }
+    while (spw_json_member(&cursor, &key, &schema)) {
+        put_key(out, key);
+        rewrite(out, schema, depth);
+    }
+    buffer_putc(out, json_is_array(schemas) ? ']' : '}');
+}
+
 void put_openai_usage(struct buffer *out, const struct usage *usage, const char *input,
                       const char *output) {
     json_put(out, "usage", "{");

@@ -48,6 +48,11 @@ void put_arguments_object(struct buffer *out, const char *key, spw_span text,
 void put_tool_members(struct buffer *out, const char *schema_key, const struct tool *tool);
 /* OpenAI's `name`, `description`, `schema` and `strict`. */
 void put_schema_members(struct buffer *out, const struct format *format);
+/* Starts a member whose key is JSON already. */
+void put_key(struct buffer *out, spw_span key);
+/* A list of schemas, or a map of them, each as `rewrite` has it. */
+void put_each_schema(struct buffer *out, spw_span schemas,
+                     void (*rewrite)(struct buffer *out, spw_span schema, int depth), int depth);
 /* Chat and Responses differ only in their words for input and output. */
 void put_openai_usage(struct buffer *out, const struct usage *usage, const char *input,
                       const char *output);
