@@ -125,19 +125,22 @@ export function events({ reasoning, text, calls, stop, usage }, { json }) {
   ];
 }
 
+// Ollama has the second name, and a Chat client gets its bytes.
+const reasoningOf = (message) => message?.reasoning_content ?? message?.reasoning ?? "";
+
 // Through the official SDK. `next(results)` is the request that continues the tool loop.
 export async function ask({ openai }, request, streamed) {
   let reasoning = "";
   const completion = streamed
     ? await openai.chat.completions
         .stream({ ...request, stream_options: { include_usage: true } })
-        .on("chunk", (chunk) => (reasoning += chunk.choices[0]?.delta.reasoning_content ?? ""))
+        .on("chunk", (chunk) => (reasoning += reasoningOf(chunk.choices[0]?.delta)))
         .finalChatCompletion()
     : await openai.chat.completions.create(request);
   const [{ message, finish_reason }] = completion.choices;
   const { prompt_tokens, completion_tokens, prompt_tokens_details } = completion.usage;
   const answer = {
-    reasoning: reasoning || (message.reasoning_content ?? ""),
+    reasoning: reasoning || reasoningOf(message),
     text: message.content ?? "",
     calls: (message.tool_calls ?? []).map((call) => ({
       id: call.id,
