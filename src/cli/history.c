@@ -176,8 +176,8 @@ static void print_usage(spw_span reply) {
         unpriced += amount(row, "unpriced");
     }
     table_print(&table);
-    printf("\n%.0f requests cost %.4f. Fallbacks served %.0f of them, for %.4f.\n", requests, cost,
-           by_fallbacks, fallback_cost);
+    printf("\n%.0f request%s cost %.4f. Fallbacks served %.0f of them, for %.4f.\n", requests,
+           requests == 1 ? "" : "s", cost, by_fallbacks, fallback_cost);
     if (unpriced > 0)
         printf("The cost of %.0f is unknown, for lack of a price or of reported usage.\n",
                unpriced);

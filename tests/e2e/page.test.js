@@ -92,6 +92,20 @@ test("tripped, among many routes: text stays text and stays selected, on a phone
   assert.notEqual(await background(), light);
 });
 
+test("a pattern shows the model that it matched last", async (t) => {
+  const mocks = await mocksOf(t, answers("hello"), answers("hello"));
+  const gateway = await serve(t, chain(mocks, { routes: { "*": ["a/*", "b/m"] } }));
+  const { page } = await openPage(t, gateway.url);
+  await gateway.chat({ model: "small" });
+  await page.locator(".target.good", { hasText: "Last as a/small" }).waitFor();
+  mocks[0].handler = fails(402, "No credit left");
+  await gateway.chat({ model: "large" });
+  await assertHeadline(page, "warn", "served by the fallback b/m");
+  assert.match(await page.locator("#why").textContent(), /a\/large gave billing/);
+  await page.getByRole("button", { name: "Restore a/*" }).click();
+  await page.getByRole("button", { name: "Pause a/*" }).waitFor();
+});
+
 test("hanging, and then refusing connections; a request is found by its id", async (t) => {
   const [mock] = await mocksOf(t, hangs);
   const gateway = await serve(t, chain([mock], { timeouts: { patience: "200ms" } }));

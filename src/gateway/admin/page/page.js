@@ -1,7 +1,7 @@
 // Asks the gateway every second, draws what it says, and carries out the reader's orders.
 import { clock, counted, duration, element, find, having, say, update } from "./dom.js";
 import { drawRequests } from "./requests.js";
-import { drawRoutes, headline } from "./routes.js";
+import { drawRoutes, headline, withModels } from "./routes.js";
 import { drawUsage } from "./usage.js";
 
 const POLL_MS = 1000;
@@ -116,6 +116,7 @@ async function poll() {
     const status = await ask("status");
     if (!isCurrent()) return;
     const isRefused = status.code === 401;
+    status.routes &&= status.routes.map(withModels);
     if (isRefused) askForKey();
     else draw(status);
     view.heardAt = Date.now();

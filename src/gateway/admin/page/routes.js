@@ -16,6 +16,18 @@ const isOut = ({ state }) => !["ready", "probe_due", "probing"].includes(state);
 const titleOf = ({ name }) => (name === "*" ? "The route for any model" : `Route ${name}`);
 const causeOf = ({ reason, status }) => `${reason}${status >= 300 ? ` (${status})` : ""}`;
 
+const lastUseOf = ({ answered_ago_ms = Infinity, failed_ago_ms = Infinity }) =>
+  Math.min(answered_ago_ms, failed_ago_ms, Number.MAX_VALUE);
+
+// A pattern has no health of its own, so the model that it matched last stands for it.
+export function withModels(route) {
+  const targets = route.targets.map((target) => {
+    const [last, ...models] = (target.models ?? []).toSorted((a, b) => lastUseOf(a) - lastUseOf(b));
+    return last && target.state === "ready" ? { ...target, ...last, pattern: target.target, models } : target;
+  });
+  return { ...route, targets };
+}
+
 // With no bench, a target is only as good as its latest attempt.
 function stateOf({ state, retry_in_s, answered_ago_ms = Infinity, failed_ago_ms = Infinity }) {
   if (state !== "ready") return [STATES[state][0], STATES[state][1](duration(retry_in_s * 1000), retry_in_s)];
@@ -61,7 +73,7 @@ export function headline(routes) {
   ];
 }
 
-function drawOrder(order, label, { target }) {
+function drawOrder(order, label, target) {
   return having(
     { "data-order": order, "data-target": target, "aria-label": `${label} ${target}` },
     element("button", label),
@@ -70,13 +82,15 @@ function drawOrder(order, label, { target }) {
 
 function drawTarget(target, place, isAdmin) {
   const [tone, state] = stateOf(target);
+  const name = target.pattern ?? target.target;
   const keys = target.keys.length > 1 ? target.keys : [];
   const failures = sum(Object.values(target.attempts)) - target.attempts.ok;
   const isBenched = [target, ...keys, ...(target.models ?? [])].some(({ state }) => state !== "ready");
   const line = (...parts) => element("p.quiet", parts);
   const card = element(
     `li.target.${tone}`,
-    element("h3", `${place + 1}. ${target.target}`),
+    element("h3", `${place + 1}. ${name}`),
+    target.pattern && line(`Last as ${target.target}`),
     element("p.state", state),
     target.reason &&
       element(
@@ -98,7 +112,7 @@ function drawTarget(target, place, isAdmin) {
       ),
       isAdmin &&
         target.state !== "over_budget" &&
-        (isBenched ? drawOrder("reset", "Restore", target) : drawOrder("pause", "Pause", target)),
+        (isBenched ? drawOrder("reset", "Restore", name) : drawOrder("pause", "Pause", name)),
     ),
   );
   return having({ "data-key": place }, card);
