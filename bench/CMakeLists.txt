@@ -1,6 +1,7 @@
 foreach(name json_reader json_reader_scalar)
   add_executable(${name} EXCLUDE_FROM_ALL json_reader.c ${dialect_sources} ${core_sources})
   target_include_directories(${name} PRIVATE ../include ../src)
+  target_link_libraries(${name} PRIVATE z)
   target_compile_definitions(${name} PRIVATE _GNU_SOURCE)
 endforeach()
 target_compile_definitions(json_reader_scalar PRIVATE SPW_JSON_SCALAR)
