@@ -1,7 +1,7 @@
 #include "base/json_write.h"
 
+#include "base/stretch.h"
 #include "core/json/json.h"
-#include "core/json/stretch.h"
 #include "core/utf8.h"
 
 void json_begin(struct buffer *out, spw_span key) {

@@ -1,3 +1,4 @@
+#include "core/json/json.h"
 #include "unit/check.h"
 #include "unit/json_paths.h"
 
@@ -56,5 +57,32 @@ TEST(the_paths_agree_on_random_strings) {
     }
 }
 
-RUN(CASE(the_paths_agree_on_every_pair_of_pieces_at_every_offset),
+TEST(unescaping_gives_each_piece_its_meaning_however_much_is_taken_at_once) {
+    static const char *const meanings[COUNT_OF(good)] = {
+        "a", "n",  "u", "plain text that runs on", "\n", "\t", "\\", "\"", "\r", "/", "é",
+        "é", "語", "😀"};
+    uint64_t seed = 1;
+    for (int round = 0; round < 10000; round++) {
+        char text[4096], meant[4096];
+        size_t length = 0, meant_length = 0, size = 2 + (size_t)roll(&seed, 300), done = 0;
+        for (int pieces = 1 + roll(&seed, 150); pieces; pieces--) {
+            int piece = roll(&seed, round % 2 ? 10 : COUNT_OF(good)); /* half have no \u */
+            length += (size_t)sprintf(text + length, "%s", good[piece]);
+            meant_length += (size_t)sprintf(meant + meant_length, "%s", meanings[piece]);
+        }
+        char *exact = memcpy(malloc(length), text, length), *out = malloc(size);
+        for (spw_span rest = {exact, length}; rest.len;) {
+            size_t written = spw_json_unescape(&rest, out, size);
+            assert_in_range(written, 1, meant_length - done);
+            assert_memory_equal(out, meant + done, written);
+            done += written;
+        }
+        assert_int_equal(done, meant_length);
+        free(exact);
+        free(out);
+    }
+}
+
+RUN(CASE(unescaping_gives_each_piece_its_meaning_however_much_is_taken_at_once),
+    CASE(the_paths_agree_on_every_pair_of_pieces_at_every_offset),
     CASE(the_paths_agree_on_rows_of_backslashes), CASE(the_paths_agree_on_random_strings))

@@ -49,6 +49,10 @@ TEST(keys_match_after_unescaping_and_values_keep_their_text) {
     assert_span(c, "[ 1 ]");
     assert_false(JSON_PICK(quoted("{`a`:1,"), {"a", &a}));
     assert_null(a.ptr);
+    assert_true(
+        JSON_PICK(quoted("{`ab`:1,`a\\u0062`:2,``:3,`abc`:4,`ab\\n`:5}"), {"a", &a}, {"ab", &b}));
+    assert_null(a.ptr);
+    assert_span(b, "2");
 }
 
 TEST(unescaping_joins_surrogates_and_replaces_lone_ones) {

@@ -23,7 +23,7 @@ static inline bool take(spw_json_cursor *c, char wanted) {
 }
 
 /* A cell is the string's length, and then its place in the stride. */
-static inline const char *string_end(const spw_json_cursor *c) {
+static const char *string_end(const spw_json_cursor *c) {
     if (!c->memo.cells) return spw_json_string_end(c->at + 1, c->end);
     size_t offset = (size_t)(c->at - c->memo.text), place = offset % SPW_JSON_STRIDE;
     uint32_t *cell = &c->memo.cells[offset / SPW_JSON_STRIDE];
@@ -35,13 +35,22 @@ static inline const char *string_end(const spw_json_cursor *c) {
     return end;
 }
 
-static inline bool scan_string(spw_json_cursor *c) {
+static bool scan_any_string(spw_json_cursor *c) {
     c->at = string_end(c);
     if (take(c, '"')) return true;
     if (c->at < c->end && *c->at == '\\') return fail(c, "a bad escape in a string");
     if (c->at < c->end && (unsigned char)*c->at < ' ')
         return fail(c, "a raw control character in a string");
     return fail(c, "a string that is not UTF-8");
+}
+
+/* Most strings are keys and names, which end within a glance. */
+static inline bool scan_string(spw_json_cursor *c) {
+    if (c->end - c->at <= JSON_GLANCE + 1) return scan_any_string(c);
+    const char *stop = c->at + 1 + json_glance(c->at + 1);
+    if (*stop != '"') return scan_any_string(c);
+    c->at = stop + 1;
+    return true;
 }
 
 static bool scan_digits(spw_json_cursor *c) {
@@ -116,21 +125,8 @@ static bool scan_value(spw_json_cursor *c, size_t max_depth) {
     }
 }
 
-spw_json_cursor spw_json_open(spw_span text) {
-    text = span_or(text, SPAN(""));
-    spw_json_cursor c = {.at = text.ptr, .end = span_end(text)};
-    peek(&c);
-    if (take(&c, '{'))
-        c.closer = '}';
-    else if (take(&c, '['))
-        c.closer = ']';
-    else
-        fail(&c, "expected an object");
-    return c;
-}
-
 /* Moves to the next member or element, if there is one. */
-static bool advance(spw_json_cursor *c, char closer) {
+static inline bool advance(spw_json_cursor *c, char closer) {
     if (c->closer != closer) return false;
     peek(c);
     if (take(c, closer)) {
@@ -142,7 +138,7 @@ static bool advance(spw_json_cursor *c, char closer) {
     return true;
 }
 
-static bool yield_value(spw_json_cursor *c, spw_span *value) {
+static inline bool yield_value(spw_json_cursor *c, spw_span *value) {
     char first = peek(c);
     const char *start = c->at;
     if (start == c->checked.ptr)
@@ -200,8 +196,9 @@ static void fill_fields(spw_json_cursor *object, const spw_json_field *fields, s
 }
 
 bool spw_json_pick(spw_span object, const spw_json_field *fields, size_t count) {
-    spw_json_cursor cursor = spw_json_open(object);
     clear_fields(fields, count);
+    if (!object.len) return false;
+    spw_json_cursor cursor = spw_json_open(object);
     fill_fields(&cursor, fields, count);
     if (spw_json_close(&cursor)) return true;
     clear_fields(fields, count);

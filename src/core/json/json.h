@@ -35,11 +35,16 @@ typedef struct {
 } spw_json_field;
 
 /* A cursor on anything but an object or an array yields nothing. */
-spw_json_cursor spw_json_open(spw_span text);
 static inline spw_json_cursor spw_json_open_with(spw_span text, spw_json_memo memo) {
-    spw_json_cursor cursor = spw_json_open(text);
-    if (text.len) cursor.memo = memo;
-    return cursor;
+    const char *at = text.len ? text.ptr : "", *end = at + text.len;
+    while (at < end && is_space(*at)) at++;
+    if (at == end) return (spw_json_cursor){at, end, .problem = "the text ends too soon"};
+    if (*at != '{' && *at != '[')
+        return (spw_json_cursor){at, end, .problem = "expected an object"};
+    return (spw_json_cursor){at + 1, end, .closer = *at == '{' ? '}' : ']', .memo = memo};
+}
+static inline spw_json_cursor spw_json_open(spw_span text) {
+    return spw_json_open_with(text, (spw_json_memo){0});
 }
 bool spw_json_member(spw_json_cursor *cursor, spw_span *key, spw_span *value);
 bool spw_json_element(spw_json_cursor *cursor, spw_span *value);
@@ -85,9 +90,11 @@ static inline spw_span json_inner(spw_span v) {
 bool spw_json_filled(spw_span value);
 /* Whether `value` is a string that unescapes to `text`. */
 bool spw_json_is(spw_span value, const char *text);
-/* The same, quicker, for a key. */
+/* The same, quicker, for a key and a name that needs no escaping. */
 static inline bool json_key_is(spw_span key, const char *name) {
-    return (key.ptr[1] == name[0] || key.ptr[1] == '\\') && spw_json_is(key, name);
+    size_t same = 0;
+    while (key.ptr[1 + same] == name[same]) same++;
+    return key.ptr[1 + same] == '\\' ? spw_json_is(key, name) : !name[same] && same == key.len - 2;
 }
 /* The whole part of a number written without an exponent, saturated; else `otherwise`. */
 int64_t spw_json_integer(spw_span value, int64_t otherwise);

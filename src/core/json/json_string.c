@@ -23,3 +23,14 @@ const char *spw_json_string_end(const char *at, const char *end) {
     return spw_json_string_end_scalar(at, end);
 #endif
 }
+
+size_t spw_json_unescape_blocks(spw_span *inner, size_t most, char *out) {
+#if defined(SPW_JSON_X86)
+    return __builtin_cpu_supports("avx2") ? spw_json_unescape_avx2(inner, most, out) : 0;
+#elif defined(SPW_JSON_NEON)
+    return spw_json_unescape_neon(inner, most, out);
+#else
+    (void)inner, (void)most, (void)out;
+    return 0;
+#endif
+}

@@ -3,8 +3,6 @@
 #ifdef SPW_JSON_NEON
 #include "core/json/json_blocks.h"
 
-#include <arm_neon.h>
-
 /* As signed bytes, all that is not ASCII is below ' ' too. */
 ALWAYS_INLINE uint8x16_t unusual(uint8x16_t bytes) {
     return vcltq_s8(vreinterpretq_s8_u8(bytes), vdupq_n_s8(' '));
@@ -22,15 +20,6 @@ ALWAYS_INLINE uint64_t bits_of(const uint8x16_t flags[4]) {
     return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0);
 }
 
-ALWAYS_INLINE size_t plain_bytes(const char *at) {
-    uint8x16_t bytes = vld1q_u8((const uint8_t *)at);
-    uint8x16_t stops = equal(bytes, '"') | equal(bytes, '\\') | unusual(bytes);
-    /* Narrowing leaves four bits for each byte. */
-    uint64_t nibbles =
-        vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(stops), 4)), 0);
-    return nibbles ? (size_t)__builtin_ctzll(nibbles) / 4 : GLANCE;
-}
-
 ALWAYS_INLINE struct masks masks_neon(const char *block) {
     uint8x16_t quotes[4], backslashes[4], letters[4], others[4];
 #pragma GCC unroll 4
@@ -45,6 +34,14 @@ ALWAYS_INLINE struct masks masks_neon(const char *block) {
 }
 
 const char *spw_json_string_end_neon(const char *at, const char *end) {
-    return scan_blocks(at, end, masks_neon, plain_bytes);
+    return scan_blocks(at, end, masks_neon);
+}
+
+ALWAYS_INLINE void gather(char *out, const char *from, const uint64_t *places) {
+    vst1_u8((uint8_t *)out, vtbl1_u8(vld1_u8((const uint8_t *)from), vcreate_u8(*places)));
+}
+
+size_t spw_json_unescape_neon(spw_span *inner, size_t most, char *out) {
+    return unescape_blocks(inner, most, out, masks_neon, gather);
 }
 #endif

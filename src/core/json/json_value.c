@@ -1,7 +1,7 @@
 /* What the values that the reader yields mean. */
 #include "core/json/json.h"
 
-#include "core/json/stretch.h"
+#include "core/json/json_string.h"
 #include "core/utf8.h"
 
 bool spw_json_filled(spw_span value) {
@@ -19,19 +19,8 @@ static uint32_t read_hex4(const char *at) {
     return value;
 }
 
-/* What a backslash and this letter stand for; 0 for 'u'. */
-static char unescaped(char letter) {
-    static const char meanings[128] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
-                                       ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
-    return meanings[letter & 127];
-}
-
+/* `*rest` starts with a \u. */
 static uint32_t take_escape(spw_span *rest) {
-    char kind = rest->ptr[1];
-    if (kind != 'u') {
-        *rest = span_after(*rest, 2);
-        return (uint32_t)unescaped(kind);
-    }
     uint32_t unit = read_hex4(rest->ptr + 2);
     *rest = span_after(*rest, 6);
     if (unit < 0xD800 || unit > 0xDFFF) return unit;
@@ -41,47 +30,32 @@ static uint32_t take_escape(spw_span *rest) {
     return 0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00);
 }
 
-/* Takes a stretch, or what comes before its first \u. Both sides have room for two stretches. */
-static char *unescape_stretch(spw_span *inner, char *out) {
-    unsigned char flags[STRETCH];
-    const char *first = inner->ptr, *from = first, *to = first + STRETCH;
-    for (int i = 0; i < STRETCH; i++) flags[i] = first[i] == '\\';
-    for (uint64_t mask = stretch_mask(flags); mask;) {
-        const char *at = first + __builtin_ctzll(mask);
-        if (at[1] == 'u') {
-            to = at;
-            break;
-        }
-        out = stretch_copy(out, from, at);
-        *out++ = unescaped(at[1]);
-        from = at + 2;
-        mask &= ~((mask & -mask) * 3);
-    }
-    if (from < to) out = stretch_copy(out, from, to);
-    *inner = span_between(from < to ? to : from, span_end(*inner));
-    return out;
+/* As far as a \u, and no further than the escape that holds byte `most`. */
+static size_t unescape_simple(spw_span *inner, size_t most, char *out) {
+    const char *at = inner->ptr, *end = at + most;
+    size_t used = 0;
+    for (; at < end && !(at[0] == '\\' && at[1] == 'u'); at++)
+        out[used++] = (char)(*at == '\\' ? json_unescaped(*++at) : *at);
+    *inner = span_between(at, span_end(*inner));
+    return used;
 }
 
 size_t spw_json_unescape(spw_span *inner, char *out, size_t size) {
     size_t used = 0;
     while (inner->len && used < size) {
-        if (inner->len >= 2 * STRETCH && size - used >= 2 * STRETCH &&
-            !span_starts(*inner, "\\u")) {
-            used = (size_t)(unescape_stretch(inner, out + used) - out);
-            continue;
+        size_t most = inner->len < size - used ? inner->len : size - used, written = 0;
+        if (most >= JSON_BLOCK && !span_starts(*inner, "\\u"))
+            written = spw_json_unescape_blocks(inner, most, out + used);
+        if (!written) written = unescape_simple(inner, most, out + used);
+        if (!written) {
+            spw_span rest = *inner;
+            char bytes[4];
+            written = spw_utf8_encode(take_escape(&rest), bytes);
+            if (written > size - used) break;
+            memcpy(out + used, bytes, written);
+            *inner = rest;
         }
-        if (inner->ptr[0] != '\\') {
-            out[used++] = inner->ptr[0];
-            *inner = span_after(*inner, 1);
-            continue;
-        }
-        spw_span rest = *inner;
-        char bytes[4];
-        size_t length = spw_utf8_encode(take_escape(&rest), bytes);
-        if (length > size - used) break;
-        memcpy(out + used, bytes, length);
-        used += length;
-        *inner = rest;
+        used += written;
     }
     return used;
 }

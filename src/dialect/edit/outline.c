@@ -11,7 +11,7 @@ void outline_read(struct outline *outline, const struct body *body, struct budge
 
 struct member *outline_find(const struct outline *outline, const char *name) {
     EACH_MEMBER (member, outline)
-        if (!member->is_gone && !json_is_null(member->value) && json_key_is(member->key, name))
+        if (!member->is_gone && !json_is_null(member->value) && spw_json_is(member->key, name))
             return member;
     return NULL;
 }
@@ -24,7 +24,7 @@ spw_span outline_value(const struct outline *outline, const char *name) {
 bool outline_remove(struct outline *outline, const char *name) {
     bool any = false;
     EACH_MEMBER (member, outline) {
-        if (member->is_gone || !json_key_is(member->key, name)) continue;
+        if (member->is_gone || !spw_json_is(member->key, name)) continue;
         any = member->is_gone = true;
     }
     return any;

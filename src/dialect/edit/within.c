@@ -2,7 +2,7 @@
 
 static bool is_refused(spw_span key, const struct fitting *fitting) {
     EACH_REPAIR (repair, &fitting->repairs) {
-        if (repair->kind != REPAIR_INNER_FIELD || !json_key_is(key, repair->name)) continue;
+        if (repair->kind != REPAIR_INNER_FIELD || !spw_json_is(key, repair->name)) continue;
         DROP(fitting->dropped, repair->name);
         return true;
     }
@@ -17,7 +17,7 @@ static void edit_member_at(struct splice_walk *walk, spw_span key, spw_span valu
     bool goes = fitting->edits_within && is_refused(key, fitting);
     splice_keep_if(walk, span_between(key.ptr, span_end(value)), !goes);
     if (goes || !fitting->edits_within) return;
-    if (is_late && json_key_is(key, "role") && is_system_role(value) &&
+    if (is_late && spw_json_is(key, "role") && is_system_role(value) &&
         fitting_uses(fitting, QUIRK_NO_LATE_SYSTEM))
         buffer_puts(splice_replace(walk->splice, value), "\"user\"");
     else if (span_in(json_inner(key), NESTING_MEMBERS))

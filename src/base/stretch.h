@@ -2,8 +2,8 @@
  * caller flags the bytes of a stretch, in a loop that compilers vectorise, and steps through the
  * mask. Each run between two of them is one copy of a whole stretch, whose excess is overwritten.
  */
-#ifndef SPILLWAY_CORE_JSON_STRETCH_H
-#define SPILLWAY_CORE_JSON_STRETCH_H
+#ifndef SPILLWAY_BASE_STRETCH_H
+#define SPILLWAY_BASE_STRETCH_H
 
 #include <stdint.h>
 #include <string.h>
