@@ -45,7 +45,7 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
         buffer_add(&call->head, line);
     } else {
         long status = 0;
-        curl_easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &status);
+        curl_easy_getinfo(call->handle.easy, CURLINFO_RESPONSE_CODE, &status);
         if (status >= 200) {
             call->status = (int)status;
             split_head(call);
@@ -72,10 +72,12 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
 static size_t on_upload(char *out, size_t size, size_t count, void *context) {
     struct call *call = context;
     if (!call->spec.pieces) return CURL_READFUNC_ABORT;
-    size_t filled = 0;
-    while (filled < size * count && call->piece < call->spec.piece_count) {
+    /* The first bytes leave before the socket can be corked. */
+    size_t room = size * count, filled = 0;
+    if (!call->piece && !call->offset && room > SMALL_BODY) room = SMALL_BODY;
+    while (filled < room && call->piece < call->spec.piece_count) {
         spw_span rest = span_after(call->spec.pieces[call->piece], call->offset);
-        spw_span part = span_first(rest, size * count - filled);
+        spw_span part = span_first(rest, room - filled);
         if (part.len) memcpy(out + filled, part.ptr, part.len);
         filled += part.len;
         call->offset += part.len;
@@ -97,7 +99,7 @@ static int on_seek(void *context, curl_off_t offset, int origin) {
 
 static bool has_connected(struct call *call) {
     long count = 0;
-    curl_easy_getinfo(call->easy, CURLINFO_NUM_CONNECTS, &count);
+    curl_easy_getinfo(call->handle.easy, CURLINFO_NUM_CONNECTS, &count);
     return count > 0;
 }
 
@@ -108,7 +110,8 @@ static int on_connected(void *context, char *remote, char *local, int remote_por
     return call->sends++ && !has_connected(call) ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
 }
 
-#define SET(option, value) (curl_easy_setopt(call->easy, CURLOPT_##option, value) == CURLE_OK)
+#define SET(option, value)                                                                         \
+    (curl_easy_setopt(call->handle.easy, CURLOPT_##option, value) == CURLE_OK)
 
 /* libcurl only reads its list of headers, so that is built in one allocation. */
 static struct curl_slist *list_headers(struct call *call, size_t room_after) {
@@ -148,7 +151,7 @@ static bool set_request(struct call *call, bool roomy) {
 
 /* The options that are the same for every call. */
 static bool prepare_handle(struct call *call) {
-    call->easy = curl_easy_init();
+    call->handle.easy = curl_easy_init();
 #if LIBCURL_VERSION_NUM >= 0x075700
     /* Otherwise a cancelled call waits for its resolver thread, and the loop with it. */
     if (!SET(QUICK_EXIT, 1L)) return false;
@@ -166,6 +169,26 @@ static bool prepare_handle(struct call *call) {
            SET(CAPATH, NULL);
 }
 
+void handle_free(struct handle *handle) {
+    curl_easy_cleanup(handle->easy);
+    curl_url_cleanup(handle->url);
+    free(handle->url_text);
+}
+
+/* A URL that does not parse is left to the transfer, which says what is wrong with it. */
+static bool set_url(struct call *call, const char *text) {
+    struct handle *handle = &call->handle;
+    if (handle->url_text && strcmp(handle->url_text, text) == 0) return true;
+    free(handle->url_text);
+    curl_url_cleanup(handle->url);
+    handle->url_text = strdup(text);
+    handle->url = curl_url();
+    /* So is an IPv6 address, whose zone older libcurls would lose. */
+    bool parses = handle->url && !strchr(text, '[') &&
+                  curl_url_set(handle->url, CURLUPART_URL, text, 0) == CURLUE_OK;
+    return SET(URL, text) && SET(CURLU, parses ? handle->url : NULL);
+}
+
 /* A handle is used again, so this sets every option in which two calls can differ. */
 static bool configure(struct call *call) {
     const struct call_spec *spec = &call->spec;
@@ -173,10 +196,10 @@ static bool configure(struct call *call) {
     bool roomy = upstream->call_count <= ROOMY_CALLS;
     struct spares *spares = call->spares = &upstream->spares[spec->ca_file != NULL];
     if (spares->count)
-        call->easy = spares->handles[--spares->count];
+        call->handle = spares->handles[--spares->count];
     else if (!prepare_handle(call))
         return false;
-    return SET(URL, spec->url) && SET(PROXY, spec->direct ? "" : NULL) &&
+    return set_url(call, spec->url) && SET(PROXY, spec->direct ? "" : NULL) &&
            (!spec->ca_file || SET(CAINFO, spec->ca_file)) &&
            SET(CONNECTTIMEOUT_MS, (long)spec->connect_ms) &&
            SET(BUFFERSIZE, roomy ? 16384L : 4096L) && SET(ERRORBUFFER, call->curl_error) &&
@@ -198,7 +221,8 @@ struct call *call_start(struct upstream *upstream, const struct call_spec *spec)
     call->host = lookup_host(spec->url);
     call->started_ms = uv_now(upstream->timer.loop);
     upstream_count_call(upstream);
-    call->added = configure(call) && curl_multi_add_handle(upstream->multi, call->easy) == CURLM_OK;
+    call->added =
+        configure(call) && curl_multi_add_handle(upstream->multi, call->handle.easy) == CURLM_OK;
     if (call->added) return call;
     call_end(call);
     return NULL;
@@ -215,14 +239,14 @@ static bool out_of_descriptors(void) {
 
 void call_restart(struct call *call) {
     struct upstream *upstream = call->upstream;
-    curl_multi_remove_handle(upstream->multi, call->easy);
+    curl_multi_remove_handle(upstream->multi, call->handle.easy);
     call->must_restart = false;
     call->piece = call->offset = 0;
     call->sends = 0;
     call->started_ms = uv_now(upstream->timer.loop);
     call->added = SET(CONNECTTIMEOUT_MS, (long)call->spec.connect_ms) &&
                   SET(FRESH_CONNECT, (long)call->is_second_try) &&
-                  curl_multi_add_handle(upstream->multi, call->easy) == CURLM_OK;
+                  curl_multi_add_handle(upstream->multi, call->handle.easy) == CURLM_OK;
     if (!call->added) call_fail(call, CALL_LOCAL_FAULT, "out of memory");
 }
 
@@ -265,7 +289,7 @@ void call_finished(struct call *call, CURLcode result) {
 void call_resume(struct call *call) {
     if (!call->paused || call->state != CALL_RUNNING) return;
     call->paused = false;
-    CURLcode result = curl_easy_pause(call->easy, CURLPAUSE_CONT);
+    CURLcode result = curl_easy_pause(call->handle.easy, CURLPAUSE_CONT);
     if (result != CURLE_OK) call_finished(call, result);
     upstream_run_soon(call->upstream);
 }
@@ -297,16 +321,16 @@ void call_end(struct call *call) {
     }
     list_remove(&call->in_lookups);
 
-    if (call->added) curl_multi_remove_handle(call->upstream->multi, call->easy);
+    if (call->added) curl_multi_remove_handle(call->upstream->multi, call->handle.easy);
     list_remove(&call->in_progressed);
     list_remove(&call->in_leaving);
     call->upstream->call_count--;
     /* Only after a clean end: a transfer that was cut may have left the handle paused. */
     if (call->state == CALL_DONE && call->spares->count < SPARE_HANDLES && SET(ERRORBUFFER, NULL) &&
         SET(PRIVATE, NULL))
-        call->spares->handles[call->spares->count++] = call->easy;
+        call->spares->handles[call->spares->count++] = call->handle;
     else
-        curl_easy_cleanup(call->easy);
+        handle_free(&call->handle);
     buffer_free(&call->request);
     buffer_free(&call->head);
     vector_free(&call->headers);

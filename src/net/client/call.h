@@ -10,8 +10,15 @@
 
 #define SPARE_HANDLES 64
 
+/* libcurl's handle, and its latest URL, which would cost a tenth of a small call to parse again. */
+struct handle {
+    CURL *easy;
+    CURLU *url;
+    char *url_text;
+};
+
 struct spares {
-    CURL *handles[SPARE_HANDLES];
+    struct handle handles[SPARE_HANDLES];
     size_t count;
 };
 
@@ -32,7 +39,7 @@ struct upstream {
 
 struct call {
     struct upstream *upstream;
-    CURL *easy;
+    struct handle handle;
     struct spares *spares; /* where the handle goes afterwards */
     struct buffer request; /* for libcurl: the list of headers, their text, a small body */
     struct call_spec spec;
@@ -75,6 +82,7 @@ void call_finished(struct call *call, CURLcode result);
 /* Only the first counts. `message` is a literal, or `curl_error`. */
 void call_fail(struct call *call, enum call_state state, const char *message);
 void call_restart(struct call *call);
+void handle_free(struct handle *handle);
 
 int lookup_on_start(void *resolver, void *reserved, void *context);
 int lookup_on_socket(void *context, curl_socket_t socket, curlsocktype purpose);

@@ -42,7 +42,7 @@ int lookup_on_start(void *resolver, void *reserved, void *context) {
         if (CALL_AT(node)->lookup == LOOKUP_LEADS && CALL_AT(node)->host == call->host)
             call->lookup = LOOKUP_WAITS;
     list_append(&upstream->lookups, &call->in_lookups);
-    curl_easy_setopt(call->easy, CURLOPT_CONNECTTIMEOUT_MS, FOR_EVER_MS);
+    curl_easy_setopt(call->handle.easy, CURLOPT_CONNECTTIMEOUT_MS, FOR_EVER_MS);
     if (!uv_is_active((uv_handle_t *)&upstream->ticker))
         uv_timer_start(&upstream->ticker, on_tick, TICK_MS, TICK_MS);
     return call->lookup == LOOKUP_WAITS;
@@ -53,7 +53,7 @@ void lookup_end(struct call *call, const char *failure) {
     if (call->lookup != LOOKUP_LEADS) return;
     call->lookup = LOOKUP_NONE;
     list_remove(&call->in_lookups);
-    curl_easy_setopt(call->easy, CURLOPT_CONNECTTIMEOUT_MS, (long)call->spec.connect_ms);
+    curl_easy_setopt(call->handle.easy, CURLOPT_CONNECTTIMEOUT_MS, (long)call->spec.connect_ms);
     for (struct list *node = upstream->lookups.next, *next; node != &upstream->lookups;
          node = next) {
         struct call *waiter = CALL_AT(node);

@@ -14,7 +14,7 @@ struct socket_watch {
     curl_socket_t socket;
     int events;     /* those that the loop watches for */
     bool is_wanted; /* by libcurl, now */
-    bool is_kept, is_tls;
+    bool is_kept, is_tls, is_corked;
 };
 
 /* NULL if there is no memory for the table to reach that far. */
@@ -36,13 +36,12 @@ static void unwatch(struct socket_watch **slot) {
 }
 
 /* TLS writes a large body 16 KiB at a time. Corked, those leave as a few full segments. */
-static void cork(const struct socket_watch *watch, int on) {
+static void cork(struct socket_watch *watch, bool on) {
 #ifdef TCP_CORK
-    if (!uv_is_closing((const uv_handle_t *)&watch->poll))
-        setsockopt(watch->socket, IPPROTO_TCP, TCP_CORK, &on, sizeof on);
-#else
-    (void)watch, (void)on;
+    if (on != watch->is_corked && !uv_is_closing((const uv_handle_t *)&watch->poll))
+        setsockopt(watch->socket, IPPROTO_TCP, TCP_CORK, &(int){on}, sizeof(int));
 #endif
+    watch->is_corked = on;
 }
 
 static void on_poll(uv_poll_t *poll, int status, int events);
@@ -63,10 +62,9 @@ static void on_poll(uv_poll_t *poll, int status, int events) {
     int ready = status < 0 ? CURL_CSELECT_IN | CURL_CSELECT_OUT
                            : (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
                                  (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0);
-    bool uploads = watch->is_tls && ready == CURL_CSELECT_OUT;
-    if (uploads) cork(watch, 1);
+    if (watch->is_tls && ready == CURL_CSELECT_OUT) cork(watch, true);
     upstream_drive(watch->upstream, watch->socket, ready);
-    if (uploads) cork(watch, 0);
+    if (!watch->is_wanted || !(watch->events & UV_WRITABLE)) cork(watch, false);
     /* libcurl may need more rounds to read up to the error. */
     if (!watch->events && watch->is_wanted && !uv_is_closing((uv_handle_t *)poll))
         watch_for(watch, UV_READABLE);

@@ -113,7 +113,7 @@ struct upstream *upstream_open(uv_loop_t *loop) {
 static void drop_spares(struct upstream *upstream) {
     for (struct spares *spares = upstream->spares;
          spares < upstream->spares + COUNT_OF(upstream->spares); spares++)
-        while (spares->count) curl_easy_cleanup(spares->handles[--spares->count]);
+        while (spares->count) handle_free(&spares->handles[--spares->count]);
 }
 
 void upstream_shed(struct upstream *upstream) {
