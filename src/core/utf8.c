@@ -30,8 +30,7 @@ size_t spw_utf8_line(spw_span text, char *out, size_t size) {
         }
         if (used + gap + character.len >= size) break;
         if (gap) out[used++] = ' ';
-        memmove(out + used, character.ptr, character.len);
-        used += character.len;
+        for (size_t i = 0; i < character.len; i++) out[used++] = character.ptr[i];
         gap = false;
     }
     out[used] = '\0';

@@ -36,7 +36,7 @@ bool body_read(spw_span text, const struct asked_endpoint *asked, struct body *b
 
 static spw_json_memo new_memo(spw_span text, struct buffer *cells) {
     size_t size = (text.len / SPW_JSON_STRIDE + 1) * sizeof(uint32_t);
-    if (!cells || text.len < 8 * SPW_JSON_STRIDE || !buffer_set_capacity(cells, size))
+    if (!cells || text.len < 2 * SPW_JSON_STRIDE || !buffer_set_capacity(cells, size))
         return (spw_json_memo){0};
     return (spw_json_memo){text.ptr, memset(cells->data, 0, size)};
 }
@@ -60,9 +60,9 @@ bool body_read_with(spw_span text, struct buffer *memo, const struct asked_endpo
     return true;
 }
 
-static spw_span opening_content(spw_span conversation) {
-    if (!json_is_array(conversation)) return conversation;
-    spw_json_cursor messages = spw_json_open(conversation);
+static spw_span opening_content(const struct body *body) {
+    if (!json_is_array(body->conversation)) return body->conversation;
+    spw_json_cursor messages = spw_json_open_with(body->conversation, body->memo);
     spw_span message, role, content, parts, first = NO_SPAN;
     while (JSON_PICK_NEXT(&messages, &message, {"role", &role}, {"content", &content},
                           {"parts", &parts})) {
@@ -75,9 +75,9 @@ static spw_span opening_content(spw_span conversation) {
 
 void body_opening_texts(const struct body *body, void (*take)(void *context, spw_span text),
                         void *context) {
-    spw_span content = opening_content(body->conversation), part, text;
+    spw_span content = opening_content(body), part, text;
     if (json_is_string(content)) take(context, json_inner(content));
-    spw_json_cursor parts = spw_json_open(content);
+    spw_json_cursor parts = spw_json_open_with(content, body->memo);
     while (JSON_PICK_NEXT(&parts, &part, {"text", &text}))
         if (json_is_string(text)) take(context, json_inner(text));
 }

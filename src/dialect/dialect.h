@@ -41,6 +41,7 @@ struct codec {
     /* Whether a stream is to report usage. NULL if every stream does. */
     bool (*wants_usage)(const struct body *body);
     void (*ask_for_usage)(struct outline *outline);
+    bool has_object_arguments; /* in a tool call, and not text that holds an object */
 };
 
 /* How a request of this dialect is fitted to a target: see edit/tailor.h. */

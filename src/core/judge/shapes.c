@@ -47,10 +47,12 @@ static bool is_failure(spw_span finish) {
 }
 
 static void read_finish(spw_span finish, spw_signal *signal) {
-    signal->error |= is_failure(finish);
     if (span_in(json_inner(finish), "stop|end_turn|eos|completed|tool_calls|tool_use"))
         signal->end = SPW_END_ORDINARY;
-    if (spw_json_is(finish, "model_context_window_exceeded")) signal->end = SPW_END_OVERFLOW;
+    else if (spw_json_is(finish, "model_context_window_exceeded"))
+        signal->end = SPW_END_OVERFLOW;
+    else
+        signal->error |= is_failure(finish);
 }
 
 static bool delta_has_content(spw_span delta, spw_signal *signal) {

@@ -38,9 +38,13 @@ static void write_finish(struct buffer *out, const struct late_finish *finish) {
     buffer_puts(out, "]}\n\n");
 }
 
-static const struct codec codec = {chat_read_request,   chat_write_request, &chat_answer_reader,
-                                   &chat_answer_writer, read_usage,         wants_usage,
-                                   ask_for_usage};
+static const struct codec codec = {.read_request = chat_read_request,
+                                   .write_request = chat_write_request,
+                                   .answer_reader = &chat_answer_reader,
+                                   .answer_writer = &chat_answer_writer,
+                                   .read_usage = read_usage,
+                                   .wants_usage = wants_usage,
+                                   .ask_for_usage = ask_for_usage};
 
 const struct dialect chat_dialect = {
     .name = "chat",

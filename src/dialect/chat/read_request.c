@@ -27,11 +27,10 @@ static void read_thinking(struct prompt *prompt, spw_span thinking) {
     } while (JSON_PICK_NEXT(&parts, &part, {"text", &text}));
 }
 
-static void read_content(const struct list_reader *message, struct part place, spw_span content) {
+static void read_parts(const struct list_reader *message, struct part place, spw_span content) {
     struct prompt *prompt = message->prompt;
     struct list_reader parts = read_list(message, "content", content);
     spw_span type, text, refusal, image, file, thinking, cache;
-    prompt_add_text(prompt, place, json_inner(content));
     while (READ_ITEM(&parts, {"type", &type, STRING | REQUIRED}, {"text", &text, STRING},
                      {"refusal", &refusal, STRING}, {"image_url", &image, OBJECT | STRING},
                      {"file", &file, OBJECT}, {"thinking", &thinking, STRING | LIST},
@@ -98,8 +97,11 @@ static void read_messages(const struct list_reader *root, spw_span list) {
         reasoning = json_inner(span_or(reasoning, other_reasoning));
         if (reasoning.len && place.role == ROLE_ASSISTANT)
             prompt_add(prompt, (struct part){.kind = PART_REASONING, .text = reasoning});
-        read_content(&messages, place, span_or(content, refusal));
-        read_calls(&messages, calls);
+        if (json_is_array(content))
+            read_parts(&messages, place, content);
+        else
+            prompt_add_text(prompt, place, json_inner(span_or(content, refusal)));
+        if (calls.ptr) read_calls(&messages, calls);
         prompt_mark(prompt, cache);
     }
 }

@@ -49,13 +49,12 @@ static void write_error_event(struct buffer *out, const struct api_error *error)
     buffer_puts(out, "\n\n");
 }
 
-static const struct codec codec = {gemini_read_request,
-                                   gemini_write_request,
-                                   &gemini_answer_reader,
-                                   &gemini_answer_writer,
-                                   read_usage,
-                                   NULL,
-                                   NULL};
+static const struct codec codec = {.read_request = gemini_read_request,
+                                   .write_request = gemini_write_request,
+                                   .answer_reader = &gemini_answer_reader,
+                                   .answer_writer = &gemini_answer_writer,
+                                   .read_usage = read_usage,
+                                   .has_object_arguments = true};
 
 const struct dialect gemini_dialect = {
     .name = "gemini",

@@ -32,13 +32,12 @@ static void write_error_event(struct buffer *out, const struct api_error *error)
     buffer_puts(out, "\n\n");
 }
 
-const struct codec messages_codec = {messages_read_request,
-                                     messages_write_request,
-                                     &messages_answer_reader,
-                                     &messages_answer_writer,
-                                     read_usage,
-                                     NULL,
-                                     NULL};
+const struct codec messages_codec = {.read_request = messages_read_request,
+                                     .write_request = messages_write_request,
+                                     .answer_reader = &messages_answer_reader,
+                                     .answer_writer = &messages_answer_writer,
+                                     .read_usage = read_usage,
+                                     .has_object_arguments = true};
 
 const struct dialect messages_dialect = {
     .name = "messages",

@@ -9,6 +9,7 @@
 /* Anthropic refuses a text block of white space. */
 static bool is_blank(spw_span escaped) {
     while (escaped.len) {
+        if (escaped.ptr[0] > ' ' && escaped.ptr[0] != '\\') return false;
         char text[16];
         if (span_trim((spw_span){text, spw_json_unescape(&escaped, text, sizeof text)}).len)
             return false;

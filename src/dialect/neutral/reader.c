@@ -33,12 +33,16 @@ static unsigned type_of(spw_span value) {
     return json_is_number(value) ? NUMBER : FLAG;
 }
 
+static inline bool is_allowed(spw_span value, unsigned types) {
+    return value.ptr ? type_of(value) & types : !(types & REQUIRED);
+}
+
 static bool check(const struct list_reader *at, const char *object, const char *name,
                   spw_span value, unsigned types) {
     static const char *const type_names[] = {"a string", "a number", "true or false", "a list",
                                              "an object"};
-    if (!value.ptr) return !(types & REQUIRED) || fail_within(at, object, name, "is missing");
-    if (type_of(value) & types) return true;
+    if (is_allowed(value, types)) return true;
+    if (!value.ptr) return fail_within(at, object, name, "is missing");
     char complaint[96] = "must be";
     for (size_t i = 0, named = 0; i < COUNT_OF(type_names); i++)
         if (types >> i & 1)
@@ -78,7 +82,7 @@ static bool fill(const struct list_reader *at, const char *object, spw_json_curs
             dropped_add(&at->prompt->report->dropped, json_inner(key));
     }
     for (size_t i = 0; i < count; i++)
-        if (fields[i].value && (fields[i].value->ptr || fields[i].types & REQUIRED))
+        if (fields[i].value && !is_allowed(*fields[i].value, fields[i].types))
             check(at, object, fields[i].name, *fields[i].value, fields[i].types);
     return !prompt_failed(at->prompt);
 }

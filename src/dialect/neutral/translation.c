@@ -2,14 +2,23 @@
 
 #include "dialect/neutral/names.h"
 
-#define USUAL_PART                                                                                 \
-    32 /* the least bytes that one takes, so that a draft seldom moves as it grows                 \
-        */
+#define LEAST_PART_SIZE 32
 #define MODEL_FIRST "{\"model\":\"\""
+
+/* So that a draft seldom moves as it grows. Arguments are copied only where their form changes. */
+static size_t likely_size(const struct prompt *prompt, const struct dialect *to) {
+    size_t size = 0;
+    EACH_PART (part, prompt_parts(prompt)) {
+        size += LEAST_PART_SIZE;
+        bool keeps_form = (part->form == ARGUMENTS_OBJECT) == to->codec->has_object_arguments;
+        if (part->kind == PART_CALL && !keeps_form) size += part->text.len + part->text.len / 8;
+    }
+    return size;
+}
 
 static void write_draft(struct draft *draft, struct prompt *prompt, const struct dialect *to) {
     struct buffer *out = &draft->text;
-    buffer_reserve(out, vector_count(&prompt->parts) * USUAL_PART);
+    buffer_reserve(out, likely_size(prompt, to));
     buffer_puts(out, MODEL_FIRST);
     if (prompt->stream) json_put(out, "stream", "true");
     size_t conversation = to->codec->write_request(out, prompt);

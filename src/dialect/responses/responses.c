@@ -20,13 +20,11 @@ static void write_error_event(struct buffer *out, const struct api_error *error)
     buffer_puts(out, "}}\n\n");
 }
 
-static const struct codec codec = {responses_read_request,
-                                   responses_write_request,
-                                   &responses_answer_reader,
-                                   &responses_answer_writer,
-                                   read_usage,
-                                   NULL,
-                                   NULL};
+static const struct codec codec = {.read_request = responses_read_request,
+                                   .write_request = responses_write_request,
+                                   .answer_reader = &responses_answer_reader,
+                                   .answer_writer = &responses_answer_writer,
+                                   .read_usage = read_usage};
 
 const struct dialect responses_dialect = {
     .name = "responses",

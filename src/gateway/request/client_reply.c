@@ -75,10 +75,9 @@ static void begin_answer(struct client_reply *reply, const struct answerer *answ
     spw_headers headers = answerer->headers;
     spw_span type = spw_header_value(headers, SPAN("content-type"));
     conn_status(reply->conn, 200);
+    bool says_more = span_starts_nocase(type, usual_type) && type.len > strlen(usual_type);
     conn_header(reply->conn, SPAN("content-type"),
-                span_starts_nocase(type, usual_type) && !holds_secret(type, config)
-                    ? type
-                    : span_of(usual_type));
+                says_more && !holds_secret(type, config) ? type : span_of(usual_type));
     for (size_t i = 0; i < headers.count; i++) {
         spw_span name = header_name(&headers.items[i]), value = header_value(&headers.items[i]);
         if (span_in(name, NOT_RELAYED) || span_starts_nocase(name, "x-spillway-") ||

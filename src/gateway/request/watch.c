@@ -275,8 +275,7 @@ static void note_latest(const struct watch *watch, enum outcome outcome) {
     route->latest.outcome = outcome;
     route->latest.is_fallback = outcome == OUTCOME_OK && record->counts[COUNT_FALLBACK] > 0;
     route->served_by_fallback += route->latest.is_fallback;
-    snprintf(route->latest.target, sizeof route->latest.target, "%.*s",
-             SPAN_ARG(record->texts[TEXT_TARGET]));
+    spw_utf8_line(record->texts[TEXT_TARGET], route->latest.target, sizeof route->latest.target);
 }
 
 void watch_outcome(struct watch *watch, enum outcome outcome) {
