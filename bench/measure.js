@@ -1,7 +1,7 @@
 // Interleaved, repeated runs, and their medians and spread.
 import { startProxy } from "./proxies.js";
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
+export const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
 
 export const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];
 export const figure = (value) => Number(value.toPrecision(3)).toLocaleString("en");

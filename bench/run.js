@@ -6,6 +6,7 @@ import { configFile, sleep, until } from "../tests/support/gateway.js";
 import { inRepo } from "../tests/support/paths.js";
 import { sh } from "../tests/support/shell.js";
 import { conversation } from "./bodies.js";
+import { duel, steadyRequests, steadyStreams } from "./duel.js";
 import { PATHS, requests, streams } from "./loads.js";
 import { figure, interleave, median, race, ratios, spread, table, verdict } from "./measure.js";
 import { growth } from "./growth.js";
@@ -18,6 +19,11 @@ import { attempts, ORIGINS, provider, upstream } from "./upstream.js";
 const STORM_MS = 20_000;
 const TRANSLATED = { TLS: 1.5, plain: 1.75 };
 const BODIES = { "320 KB": conversation({ bytes: 320_000 }), "1 KB": conversation({ bytes: 1000 }) };
+const EVENTS = [
+  { work: "Event, 5 ms apart, TLS", transport: "TLS", path: "/stream/200/5" },
+  { work: "Event, 5 ms apart, plain", transport: "plain", path: "/stream/200/5" },
+  { work: "Event, no gap, TLS", transport: "TLS", path: "/stream/200/0" },
+];
 const streamBody = (dialect = "chat", bytes = 1000) => conversation({ bytes, dialect, stream: true });
 
 async function cpu() {
@@ -52,18 +58,28 @@ async function cpu() {
       { ...upstream(transport, "/whole"), load: requests(BODIES[size]) },
       target,
     );
-  for (const [transport, gapMs] of [
-    ["TLS", 5],
-    ["plain", 5],
-    ["TLS", 0],
-  ]) {
-    const load = streams(streamBody(), { events: 200 });
+  for (const { work, transport, path } of EVENTS)
     await compare(
-      `Event, ${gapMs ? `${gapMs} ms apart` : "no gap"}, ${transport}`,
-      { ...upstream(transport, `/stream/200/${gapMs}`), streams: true, load },
+      work,
+      { ...upstream(transport, path), streams: true, load: streams(streamBody(), { events: 200 }) },
       1.25,
     );
+}
+
+async function earlier() {
+  const program = process.env.EARLIER;
+  if (!program) return console.log("\nSkipped the comparison with an earlier release: EARLIER is not set.");
+  const row = table("CPU beside an earlier release", ["work", "earlier, µs", "now, µs", "ratio", "target"]);
+  async function compare(work, load, options) {
+    const [then, now] = await duel(load, { ...options, program }, options);
+    const ratio = ratios(now.cpu, then.cpu);
+    row(work, figure(median(then.cpu)), figure(median(now.cpu)), spread(ratio), verdict(median(ratio) <= 1, 1));
   }
+  for (const transport of ["TLS", "plain"])
+    for (const [size, body] of Object.entries(BODIES))
+      await compare(`${size} request, ${transport}`, steadyRequests(body), upstream(transport, "/whole"));
+  for (const { work, transport, path } of EVENTS)
+    await compare(work, steadyStreams(streamBody(), 200), upstream(transport, path));
 }
 
 async function latency() {
@@ -119,9 +135,9 @@ async function translation() {
       ["chat", "messages"],
       ["messages", "chat"],
     ]) {
-      const load = requests(conversation({ bytes: 320_000, dialect: client }), { client });
-      const [same, translated] = await race(
-        [client, other].map((dialect) => ({ name: "spillway", dialect, load, ...upstream(transport, "/whole") })),
+      const [same, translated] = await duel(
+        steadyRequests(conversation({ bytes: 320_000, dialect: client }), client),
+        ...[client, other].map((dialect) => ({ dialect, ...upstream(transport, "/whole") })),
       );
       const ratio = ratios(translated.cpu, same.cpu);
       row(
@@ -314,6 +330,7 @@ async function storm() {
 
 const sections = {
   cpu,
+  earlier,
   latency,
   translation,
   scaling,
