@@ -72,9 +72,9 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
 static size_t on_upload(char *out, size_t size, size_t count, void *context) {
     struct call *call = context;
     if (!call->spec.pieces) return CURL_READFUNC_ABORT;
-    /* The first bytes leave before the socket can be corked. */
+    /* Over TLS, the first bytes leave before the socket can be corked. */
     size_t room = size * count, filled = 0;
-    if (!call->piece && !call->offset && room > SMALL_BODY) room = SMALL_BODY;
+    if (call->is_tls && !call->piece && !call->offset && room > SMALL_BODY) room = SMALL_BODY;
     while (filled < room && call->piece < call->spec.piece_count) {
         spw_span rest = span_after(call->spec.pieces[call->piece], call->offset);
         spw_span part = span_first(rest, room - filled);
@@ -219,6 +219,7 @@ struct call *call_start(struct upstream *upstream, const struct call_spec *spec)
     list_init(&call->in_leaving);
     list_init(&call->in_lookups);
     call->host = lookup_host(spec->url);
+    call->is_tls = span_starts_nocase(span_of(spec->url), "https:");
     call->started_ms = uv_now(upstream->timer.loop);
     upstream_count_call(upstream);
     call->added =

@@ -55,7 +55,7 @@ struct call {
     int status;
     struct buffer head; /* the reply's header lines */
     VECTOR(spw_header) headers;
-    bool added, paused, is_in_one_piece;
+    bool added, paused, is_tls, is_in_one_piece;
     const char *error; /* a literal, or `curl_error`, which libcurl may write to at any time */
     char curl_error[CURL_ERROR_SIZE];
 };

@@ -82,13 +82,6 @@ static struct socket_watch *watch_new(struct upstream *upstream, curl_socket_t s
     return watch;
 }
 
-static void keep(struct socket_watch *watch, CURL *easy) {
-    char *scheme = NULL;
-    curl_easy_getinfo(easy, CURLINFO_SCHEME, &scheme);
-    watch->is_kept = true;
-    watch->is_tls = scheme && curl_strequal(scheme, "https");
-}
-
 int sockets_on_change(CURL *easy, curl_socket_t socket, int what, void *context, void *assigned) {
     (void)assigned;
     struct upstream *upstream = context;
@@ -100,7 +93,10 @@ int sockets_on_change(CURL *easy, curl_socket_t socket, int what, void *context,
         if (!watch) return 0;
         watch->is_wanted = false;
         /* libcurl closes other sockets without telling sockets_on_close. */
-        if (!watch->is_kept && call && call->status) keep(watch, easy);
+        if (call && call->status) {
+            watch->is_kept = true;
+            watch->is_tls = call->is_tls;
+        }
         if (!watch->is_kept) unwatch(slot);
     } else if (watch) {
         watch->is_wanted = true;
