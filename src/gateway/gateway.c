@@ -52,7 +52,8 @@ static void trim(uv_timer_t *trimmer) {
         return;
     }
     gateway->trimmed_ms = gateway_now(gateway);
-    upstream_shed(gateway->upstream);
+    /* The watches of closed connections are freed later, and until then each pins a page. */
+    if (upstream_shed(gateway->upstream)) uv_timer_start(trimmer, trim, TRIM_MS, 0);
     heap_trim(&gateway->budget);
 }
 

@@ -53,6 +53,20 @@ for (const [framing, headers] of [
   });
 }
 
+test("a crowd's memory returns once its connections have closed", async (t) => {
+  const CROWD = 2000;
+  const held = [];
+  const gateway = await setUp(t, [(response) => held.push(response)], { limits: { connections: CROWD + 10 } });
+  const [before, asked] = [gateway.residentMiB(), []];
+  while (asked.length < CROWD) {
+    asked.push(...Array.from({ length: 50 }, () => gateway.chat()));
+    await until(() => held.length === asked.length);
+  }
+  held.forEach(replies(200, completion("hi")));
+  for (const reply of await Promise.all(asked)) assert.equal(reply.status, 200);
+  await until(() => gateway.residentMiB() < before + 8, "memory returns");
+});
+
 test("bodies that all stop half way do not deadlock", async (t) => {
   const gateway = await setUp(t, [answers("hi")]);
   const body = bodyOf(3e6);

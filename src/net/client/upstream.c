@@ -116,15 +116,16 @@ static void drop_spares(struct upstream *upstream) {
         while (spares->count) handle_free(&spares->handles[--spares->count]);
 }
 
-void upstream_shed(struct upstream *upstream) {
+bool upstream_shed(struct upstream *upstream) {
     drop_spares(upstream);
-    if (upstream->call_count || upstream->most_calls <= IDLE_CONNECTIONS) return;
+    if (upstream->call_count || upstream->most_calls <= IDLE_CONNECTIONS) return false;
     /* The one way to have libcurl close the connections that a crowd has left. */
     CURLM *fresh = multi_new(upstream);
-    if (!fresh) return;
+    if (!fresh) return false;
     curl_multi_cleanup(upstream->multi);
     upstream->multi = fresh;
     upstream->most_calls = 0;
+    return true;
 }
 
 static void on_handle_closed(uv_handle_t *handle) {

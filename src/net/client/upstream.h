@@ -39,8 +39,8 @@ struct call_spec {
 };
 
 struct upstream *upstream_open(uv_loop_t *loop);
-/* Free what is kept only to make the next calls cheaper. */
-void upstream_shed(struct upstream *upstream);
+/* Free what is kept only to make the next calls cheaper. True if that closed connections. */
+bool upstream_shed(struct upstream *upstream);
 /* After every call has been ended. It frees itself as the loop runs on. */
 void upstream_close(struct upstream *upstream);
 
