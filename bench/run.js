@@ -205,10 +205,8 @@ async function routing() {
     routes: { "x-*": ["a/*"], "m*": [{ balance: ["a/m*", "b/m*"] }, "a/spare"] },
   };
   for (const [size, body] of Object.entries(BODIES)) {
-    const entrants = [upstream("TLS", "/whole", "/whole", "/whole"), { chains: {}, settings }];
-    const [plain, routed] = await race(
-      entrants.map((options) => ({ name: "spillway", load: requests(body), ...options })),
-    );
+    const chain = upstream("TLS", "/whole", "/whole", "/whole");
+    const [plain, routed] = await duel(steadyRequests(body), chain, { chains: {}, settings });
     const ratio = ratios(routed.cpu, plain.cpu);
     row(size, figure(median(plain.cpu)), figure(median(routed.cpu)), spread(ratio), verdict(median(ratio) <= 1.1, 1.1));
   }
