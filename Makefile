@@ -69,7 +69,7 @@ build/tools/redis-server:
 	@scripts/deps install store
 	@mkdir -p build/tools && ln -sf "$$(command -v redis-check-rdb)" $@
 
-bench: ## outages, CPU, latency and memory beside peers (30 min); SECTIONS chooses some
+bench: ## outages, CPU, latency and memory beside peers (35 min); SECTIONS chooses some
 	@scripts/deps install build bench isolation
 	@$(MAKE) all build/tools/nginx build/tools/redis-server tests/node_modules
 	@$(call cmake,build,,json_reader json_reader_scalar)
